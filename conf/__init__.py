@@ -1,0 +1,1 @@
+"""Bundled site files and the first paper's table."""

@@ -1,0 +1,29 @@
+"""The error for everything that a user can mend in a file or a command."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_FAULTS_SHOWN = 200
+
+
+class InputError(ValueError):
+    """Bad input. Each argument is one fault: where it is, the value, and the remedy."""
+
+    def __str__(self) -> str:
+        lines = [str(fault) for fault in self.args[:MOST_FAULTS_SHOWN]]
+        if len(self.args) > MOST_FAULTS_SHOWN:
+            lines.append(f"... and {len(self.args) - MOST_FAULTS_SHOWN:,} more.")
+        return "\n".join(lines)
+
+
+def cell_fault(source: object, line: object, column: str, problem: str) -> str:
+    """Word one cell's fault: `faces.csv, line 23, column X7: "3.4.0" is not a number.`"""
+    return f"{source}, line {line}, column {column}: {problem}"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `choices`, or all of them when none is near."""
+    known = list(choices)
+    if near := get_close_matches(word, known, n=1):
+        return f'Did you mean "{near[0]}"?'
+    return f"Choose from: {', '.join(known[:40])}{', ...' if len(known) > 40 else ''}."

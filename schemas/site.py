@@ -1,0 +1,249 @@
+"""The site file: one mine's data and settings. `docs/site-file.md` describes each key."""
+
+import math
+import re
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
+
+from cronsim import CronSim, CronSimError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+
+from firedamp.schemas.errors import suggestion
+
+_SECONDS = {"s": 1, "sec": 1, "min": 60, "h": 3600, "d": 86400}
+
+# What a sensor of each kind can physically read. Methane drifts a little below zero.
+KIND_RANGES = {
+    "methane": (-0.2, 100.0),  # %
+    "temperature": (-60.0, 150.0),  # °C
+    "air_speed": (-30.0, 30.0),  # m/s
+    "barometric": (1.0, math.inf),  # any unit: only zero is impossible in all of them
+    "humidity": (0.0, 100.0),  # %
+}
+# Loggers write these for "no reading" under a normal status, and no mine quantity takes them.
+SENTINELS = (-9999.0, -99999.0, -999999.0)
+
+
+def duration(text: str) -> timedelta:
+    """Read a duration such as `30s`, `3min`, `6h` or `2d`."""
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-z]+)", text.strip().lower())
+    if not match or match[2] not in _SECONDS:
+        raise ValueError(f'"{text}" is not a duration. Write it as "30s", "3min", "6h" or "2d"')
+    return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
+
+
+def _duration(text: str) -> str:
+    duration(text)
+    return text
+
+
+def _positive(text: str) -> str:
+    if not duration(text):
+        raise ValueError("must be longer than zero")
+    return text
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"\w(?:[\w .-]{0,58}\w)?", text):
+        raise ValueError(
+            f'"{text}" cannot name a site. Use at most 60 letters, digits and underscores, '
+            "with spaces, dots or hyphens between them"
+        )
+    return text
+
+
+def _zone(text: str) -> str:
+    if text not in (zones := available_timezones()):
+        raise ValueError(f'"{text}" is not a time zone. {suggestion(text, sorted(zones))}')
+    return text
+
+
+def _cron(text: str) -> str:
+    try:
+        CronSim(text, datetime.now())
+    except CronSimError as error:
+        raise ValueError(f'"{text}" is not a cron schedule: {error}') from None
+    return text
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Duration = Annotated[str, AfterValidator(_duration)]
+Period = Annotated[Duration, AfterValidator(_positive)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Zone = Annotated[str, AfterValidator(_zone)]
+SamplerName = Literal["woa", "woa-paper", "tpe", "random"]
+
+
+class Section(BaseModel):
+    """Frozen settings that answer an unknown key with the nearest known one."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        known = cls.model_fields
+        if isinstance(given, dict) and (unknown := [key for key in given if key not in known]):
+            raise ValueError(
+                " ".join(f'Unknown key "{key}". {suggestion(key, known)}' for key in unknown)
+            )
+        return given
+
+
+class Long(Section):
+    """The columns of an export that has one row per reading."""
+
+    sensor: str
+    value: str
+    status: str | None = None
+
+
+class Data(Section):
+    """Where the data is and how it is written."""
+
+    path: str
+    target: str
+    time: Names = ()
+    step: Period | None = None
+    timezone: Zone | None = None
+    ignore: Names = ()
+    group: str | None = None
+    missing: Annotated[tuple[float | str, ...], BeforeValidator(_listed)] = ()
+    long: Long | None = None
+    status: dict[str, Literal["valid", "calibration", "fault"]] = {}
+    hold: Period | None = None
+    max_gap: int = Field(3, ge=0, le=10)
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header_line: int | None = Field(None, ge=1)
+    sheet: str | int | None = None
+    date_order: Literal["day-first", "month-first", "year-first"] | None = None
+
+
+class Column(Section):
+    """What the site knows about one column."""
+
+    label: str | None = None
+    unit: str | None = None
+    kind: (
+        Literal[
+            "methane", "temperature", "air_speed", "barometric", "humidity", "number", "category"
+        ]
+        | None
+    ) = None
+    min: float | None = None
+    max: float | None = None
+    force: bool = False
+    direction: Literal["increasing", "decreasing"] | None = None
+    codes: Names = ()
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """The lowest and highest possible value: as stated, or else as its kind allows."""
+        low, high = KIND_RANGES.get(self.kind or "", (-math.inf, math.inf))
+        return low if self.min is None else self.min, high if self.max is None else self.max
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.range[0] >= self.range[1]:
+            raise ValueError("min must be below max")
+        return self
+
+
+class Training(Section):
+    """How a model is selected, tuned and tested."""
+
+    recipe: str = "default"
+    sampler: SamplerName = "woa"
+    trials: int | None = Field(None, ge=1, le=100_000)
+    time_limit: Period | None = None
+    seed: int = Field(0, ge=0, lt=2**31)
+    holdout: Annotated[int, Field(ge=2, strict=True)] | Annotated[float, Field(gt=0, lt=1)] = 0.25
+    coverage: float = Field(0.9, ge=0.5, le=0.99)
+    scaling: Literal["z-score", "min-max"] = "z-score"
+    solver: Literal["descent", "lars"] = "descent"
+    extrapolate_along: str | None = None
+
+
+class Ventilation(Section):
+    """What turns an emission into the air that dilutes it. Concentrations are in % CH4."""
+
+    k: float = Field(ge=1)
+    limit: float = Field(gt=0, le=100)
+    intake: float = Field(0.0, ge=0)
+
+    @model_validator(mode="after")
+    def _room_to_dilute(self) -> Self:
+        if self.intake >= self.limit:
+            raise ValueError("intake must be below limit")
+        return self
+
+
+class Forecast(Section):
+    """What to forecast from a series, and when to warn."""
+
+    horizons: Annotated[tuple[Duration, ...], BeforeValidator(_listed)] = ()
+    limit: float | None = None
+    false_warnings_per_day: float = Field(6.0, ge=0)
+    every: Period = "1min"
+
+
+class Retrain(Section):
+    """The nightly run."""
+
+    cron: Annotated[str, AfterValidator(_cron)] = "0 2 * * *"
+    timezone: Zone | None = None
+    promotion: Literal["manual", "auto"] = "manual"
+    max_age: Period | None = None
+
+
+class Site(Section):
+    """One mine's data and settings."""
+
+    format: Literal[1] = 1
+    name: Annotated[str, AfterValidator(_name)]
+    description: str = ""
+    data: Data
+    columns: dict[str, Column] = {}
+    training: Training = Training()
+    ventilation: Ventilation | None = None
+    forecast: Forecast = Forecast()
+    retrain: Retrain = Retrain()
+
+    @property
+    def is_series(self) -> bool:
+        return bool(self.data.time)
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.data.path == "simulated:drainage"
+
+    def column(self, name: str) -> Column:
+        """The column's settings, which are all defaults where the file does not list it."""
+        return self.columns.get(name) or Column()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        data = self.data
+        if data.target in (*data.ignore, *data.time, data.group):
+            raise ValueError(
+                f'the target "{data.target}" cannot also be ignored, a time or a group'
+            )
+        timed = data.step or data.long or data.hold or self.forecast != Forecast()
+        if timed and not self.is_series:
+            raise ValueError("step, long, hold and [forecast] are for series: set data.time")
+        if self.is_series and (self.ventilation or data.group):
+            raise ValueError("group and [ventilation] are for tables: remove them or data.time")
+        return self

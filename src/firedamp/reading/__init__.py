@@ -1,0 +1,1 @@
+"""Files as mines save them, read into typed tables."""
