@@ -1,40 +1,158 @@
-"""WOA without a pull towards the origin."""
+"""The improved variant: which whales make up the pod, and who makes which move."""
 
 import math
-from collections.abc import Mapping
+from bisect import insort
+from collections.abc import Iterable
 
 import numpy as np
 
+from firedamp.sampler._moves import encircle, search, spiral
 from firedamp.sampler._pod import UNSCORED, Score, Whale
-from firedamp.sampler._space import Array, Axis, positions
+from firedamp.sampler._prey import locate_prey
+from firedamp.sampler._space import Array, Axes, Mask, Params, to_params, to_positions
+
+# Trials take these moves in turn. A fixed rota tells a resumed study which move each one made.
+_ROTA = (
+    *("encircle", "spiral", "encircle", "lunge", "encircle"),
+    *("spiral", "encircle", "search", "spiral", "lunge along axes"),
+)
+_FIRST_RADIUS = 0.25
+# Former members kept for `locate_prey`. The cap keeps the cost of a trial flat.
+_MEMORY = 120
+# Trials without a new member after which the pod disbands and the search starts again.
+_PATIENCE = 50
 
 
 class ImprovedPod:
-    """The best trials so far, from which each move starts."""
+    """The few best trials so far. A trial that does not join them leaves no score behind."""
 
     def __init__(self, size: int, n_trials: int) -> None:
         self._size = size
         self._n_trials = n_trials
+        # A small pod closes in sooner, and a large one is misled less often.
+        self._places = min(max(round(math.sqrt(n_trials) / 2), 5), 20)
+        self._visited: set[str] = set()
         self._whales: list[Whale] = []
+        self._radius = _FIRST_RADIUS
+        self._restart_at = 0
+        self._postpone_restart(0)
 
     def admit(self, whale: Whale) -> None:
-        if whale.score < self.bar([]):
-            self._whales = sorted([*self._whales, whale])[: self._size]
+        if whale.number >= self._restart_at:
+            self._whales, self._radius = [], _FIRST_RADIUS
+            self._postpone_restart(whale.number)
+        self._visited.add(_fingerprint(whale.params, whale.params))
+        joins = whale.score < self.bar(whale.number, [])
+        if joins:
+            insort(self._whales, whale)
+            del self._whales[_MEMORY:]
+        if joins or not whale.moved:
+            self._postpone_restart(whale.number)
+        if whale.moved and _move(whale.number) == "encircle":
+            # The circle widens while it pays and shrinks when it does not, ever more readily.
+            expected = self._places / (self._places + 14) + 0.15 * self._progress(whale.number)
+            self._radius = min(self._radius * math.exp((joins - expected) / 4), 0.5)
 
-    def bar(self, newcomers: list[Whale]) -> Score:
-        scores = sorted(whale.score for whale in [*self._whales, *newcomers])
-        return scores[self._size - 1] if len(scores) >= self._size else UNSCORED
+    def bar(self, number: int, newcomers: list[Whale]) -> Score:
+        whales = sorted([*self._whales[: self._places], *newcomers])
+        if number >= self._restart_at or len(whales) < self._places:
+            return UNSCORED
+        return whales[self._places - 1].score
 
-    def propose(
-        self, number: int, axes: Mapping[str, Axis], rng: np.random.Generator
-    ) -> Array | None:
-        if len(self._whales) < 2:
+    def propose(self, generation: int, axes: Axes, rng: np.random.Generator) -> list[Params]:
+        first = generation * self._size
+        if len(self._whales) < 2 or first >= self._restart_at:
+            return [{}] * self._size
+        known = to_positions(axes, (whale.params for whale in self._whales))
+        pod = _fill_gaps(known[: self._places])
+        categorical = np.array([axis.categorical for axis in axes.values()])
+        cells = np.array([axis.cell(x) for axis, x in zip(axes.values(), pod[0], strict=True)])
+        # The floors keep an integer moving after the whole pod has agreed on it.
+        radius = np.maximum(self._radius, 0.6 * cells)
+        reach = np.maximum(0.8 * (1 - self._progress(first)), 2 * cells)
+
+        proposals: list[Params] = []
+        for move in map(_move, range(first, first + self._size)):
+            if move == "spiral":
+                position = spiral(pod, rng)
+            elif move == "search":
+                position = search(pod, reach, rng)
+            elif move == "encircle":
+                position = encircle(pod, radius, rng)
+            else:
+                prey = self._lunge(known, categorical, interactions=move == "lunge")
+                position = encircle(pod, radius, rng) if prey is None else prey
+            if categorical.any() and not move.startswith("lunge"):
+                choices = _choose(pod[:, categorical], 1.0 if move == "search" else 0.2, rng)
+                position[categorical] = choices
+            proposals.append(self._somewhere_new(position, axes, radius, proposals, rng))
+        return proposals
+
+    def _postpone_restart(self, number: int) -> None:
+        generation = number // self._size + 1 + max(math.ceil(_PATIENCE / self._size), 3)
+        self._restart_at = max(self._restart_at, generation * self._size)
+
+    def _progress(self, number: int) -> float:
+        """Return the share of the budget spent. Past the budget the schedule starts again."""
+        return number % self._n_trials / self._n_trials
+
+    def _lunge(self, known: Array, categorical: Mask, *, interactions: bool) -> Array | None:
+        """Aim at the prey, judging by feasible whales on the leader's branch of the space."""
+        position: Array = known[0].copy()
+        numeric = ~categorical & ~np.isnan(position)
+        violations, losses = np.array([whale.score for whale in self._whales]).T
+        usable = (violations == 0) & np.isfinite(losses) & ~np.isnan(known[:, numeric]).any(axis=1)
+        chosen = categorical & ~np.isnan(position)
+        usable &= (known[:, chosen] == position[chosen]).all(axis=1)
+        prey = locate_prey(known[usable][:, numeric], losses[usable], interactions=interactions)
+        if prey is None:
             return None
-        pod = positions(axes, (whale.params for whale in self._whales))
-        leader = pod[0]
-        x, other = pod[rng.choice(len(pod), 2, replace=False)]
-        a = 2 - number % self._n_trials / self._n_trials
-        A, ell = a * rng.uniform(-1, 1, len(axes)), rng.uniform(-1, 1, len(axes))
-        if rng.random() < 0.5:
-            return np.asarray(leader + abs(other - x) * np.exp(ell) * np.cos(2 * math.pi * ell))
-        return np.asarray(np.where(abs(A) < 1, leader, other) - A * abs(other - x))
+        position[numeric] = prey
+        return position
+
+    def _somewhere_new(
+        self,
+        position: Array,
+        axes: Axes,
+        radius: Array,
+        planned: list[Params],
+        rng: np.random.Generator,
+    ) -> Params:
+        """Nudge a position, harder each time, until it is neither visited nor planned."""
+        branches = {frozenset(whale.params) for whale in self._whales[: self._places]}
+        params = to_params(axes, position)
+        for attempt in range(20):
+            visited = any(_fingerprint(params, names) in self._visited for names in branches)
+            if not visited and params not in planned:
+                break
+            i = rng.integers(len(position))
+            nudge = rng.uniform(-1, 1) * min(radius[i] * 1.5**attempt, 1)
+            position[i] = np.clip(position[i], 0, 1) + nudge
+            params = to_params(axes, position)
+        return params
+
+
+def _move(number: int) -> str:
+    return _ROTA[number % len(_ROTA)]
+
+
+def _fingerprint(params: Params, names: Iterable[str]) -> str:
+    # Text, because a categorical choice need not be hashable.
+    return repr([(name, params.get(name)) for name in sorted(names)])
+
+
+def _fill_gaps(pod: Array) -> Array:
+    """Lend each whale the conditional parameters that it lacks, from the best that has them."""
+    missing = np.isnan(pod)
+    return np.where(missing, pod[missing.argmin(axis=0), np.arange(pod.shape[1])], pod)
+
+
+def _choose(pod: Array, redraws: float, rng: np.random.Generator) -> Array:
+    """Copy each category from a whale, favouring the best, and redraw ``redraws`` on average.
+
+    Categories have no order, so there is nothing between two of them to move through.
+    """
+    count = pod.shape[1]
+    donors = rng.integers(len(pod), size=(2, count)).min(axis=0)
+    redrawn = rng.random(count) < redraws / count
+    return np.where(redrawn, rng.random(count), pod[donors, np.arange(count)])

@@ -3,6 +3,7 @@
 import math
 import threading
 import zlib
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
@@ -13,12 +14,13 @@ from optuna.samplers import BaseSampler
 from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, Trial
 
-from firedamp.sampler._history import History
+from firedamp.sampler._history import MOVED, History
 from firedamp.sampler._improved import ImprovedPod
 from firedamp.sampler._paper import PaperPod
+from firedamp.sampler._pod import Pod
 from firedamp.sampler._space import Axis
 
-_PODS = {"improved": ImprovedPod, "paper": PaperPod}
+_PODS: dict[str, Callable[[int, int], Pod]] = {"improved": ImprovedPod, "paper": PaperPod}
 
 
 class WOASampler(BaseSampler):
@@ -68,8 +70,7 @@ class WOASampler(BaseSampler):
         be stopped and told as pruned: later proposals are the same as if it had run to its end.
         """
         with self._lock:
-            history = self._history(study, trial.number)
-            bar = history.pod.bar(history.peek(study, trial.number))
+            bar = self._history(study, trial.number).bar(study, trial.number)
         # Any feasible value would beat an infeasible bar.
         if bar.violation > 0 or bar.loss == math.inf:
             return None
@@ -85,16 +86,16 @@ class WOASampler(BaseSampler):
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
+        generation, slot = divmod(trial.number, self.population_size)
         with self._lock:
             history = self._history(study, trial.number)
-            axes = history.axes
-            rng = self._rng(trial.number)
-            position = history.pod.propose(trial.number, axes, rng) if axes else None
-        moves = {} if position is None else dict(zip(axes, position, strict=True))
+            params = history.plan(generation)[slot] if history.axes else {}
+        if params:
+            study._storage.set_trial_system_attr(trial._trial_id, MOVED, True)
         return {
-            name: self.sample_independent(study, trial, name, distribution)
-            if math.isnan(moves.get(name, math.nan))
-            else axes[name].decode(moves[name])
+            name: params[name]
+            if name in params
+            else self.sample_independent(study, trial, name, distribution)
             for name, distribution in search_space.items()
         }
 
@@ -107,7 +108,8 @@ class WOASampler(BaseSampler):
     ) -> Any:
         self._raise_error_if_multi_objective(study)
         generation, slot = divmod(trial.number, self.population_size)
-        rng = self._rng(generation, param_name)
+        key = [generation, zlib.crc32(param_name.encode())]
+        rng = np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=key))
         draws = rng.random(self.population_size)
         if self.variant == "improved":
             # A Latin hypercube: each whale starts in its own slice of the range.
@@ -132,14 +134,10 @@ class WOASampler(BaseSampler):
         study = getattr(study, "_study", study)
         if study not in self._histories:
             pod = _PODS[self.variant](self.population_size, self.n_trials)
-            self._histories[study] = History(pod)
+            self._histories[study] = History(pod, self._seed)
         history = self._histories[study]
         history.catch_up(study, number - number % self.population_size)
         return history
-
-    def _rng(self, index: int, name: str | None = None) -> np.random.Generator:
-        key = (index,) if name is None else (index, zlib.crc32(name.encode()))
-        return np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=key))
 
 
 def _whole_number(name: str, value: object, least: int) -> int:
