@@ -30,6 +30,8 @@ KIND_RANGES = {
 }
 # Loggers write these for "no reading" under a normal status, and no mine quantity takes them.
 SENTINELS = (-9999.0, -99999.0, -999999.0)
+# The `path` that stands for the bundled simulator.
+SIMULATED = "simulated:drainage"
 
 
 def duration(text: str) -> timedelta:
@@ -131,6 +133,11 @@ class Data(Section):
     sheet: str | int | None = None
     date_order: Literal["day-first", "month-first", "year-first"] | None = None
 
+    @property
+    def no_reading(self) -> list[float]:
+        """The numbers that stand for "no reading"."""
+        return [*SENTINELS, *(value for value in self.missing if not isinstance(value, str))]
+
 
 class Column(Section):
     """What the site knows about one column."""
@@ -154,6 +161,10 @@ class Column(Section):
         """The lowest and highest possible value: as stated, or else as its kind allows."""
         low, high = KIND_RANGES.get(self.kind or "", (-math.inf, math.inf))
         return low if self.min is None else self.min, high if self.max is None else self.max
+
+    @property
+    def sign(self) -> int:
+        return {"increasing": 1, "decreasing": -1, None: 0}[self.direction]
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -196,7 +207,7 @@ class Forecast(Section):
 
     horizons: Annotated[tuple[Duration, ...], BeforeValidator(_listed)] = ()
     limit: float | None = None
-    false_warnings_per_day: float = Field(6.0, ge=0)
+    false_warnings_per_day: float = Field(12.0, ge=0)
     every: Period = "1min"
 
 
@@ -228,7 +239,7 @@ class Site(Section):
 
     @property
     def is_simulated(self) -> bool:
-        return self.data.path == "simulated:drainage"
+        return self.data.path == SIMULATED
 
     def column(self, name: str) -> Column:
         """The column's settings, which are all defaults where the file does not list it."""

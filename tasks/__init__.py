@@ -1,0 +1,1 @@
+"""Prefect tasks: thin, typed, one step of the pipeline each."""

@@ -1,0 +1,1 @@
+"""Reports: one self-contained HTML page for each run, and its summary in words."""

@@ -1,0 +1,1 @@
+"""Starting, finding and guarding the Prefect and MLflow servers."""

@@ -1,0 +1,1 @@
+"""The one part of Firedamp that talks to MLflow."""

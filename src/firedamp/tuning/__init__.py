@@ -1,0 +1,1 @@
+"""The search for parameters: Optuna samplers around an engine that skips lost causes."""

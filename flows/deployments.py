@@ -1,0 +1,77 @@
+"""The deployments that `firedamp up` serves, and catching up after downtime."""
+
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
+from prefect import Flow, get_client
+from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterId
+from prefect.client.schemas.filters import FlowRunFilter as Filter
+from prefect.deployments.runner import EntrypointType
+from prefect.runner import Runner
+from prefect.schedules import Cron, Interval
+from tzlocal import get_localzone_name
+
+from firedamp.flows.comparing import compare, compare_samplers
+from firedamp.flows.retraining import nightly
+from firedamp.flows.scoring import score
+from firedamp.flows.training import train
+from firedamp.home import inside
+from firedamp.schemas.site import Site, duration
+
+
+async def deploy(runner: Runner, site: Site) -> None:
+    """Add a site's deployments. Each is named for the site, under its flow's name."""
+
+    async def add(flow: Flow[..., Any], **options: Any) -> UUID:
+        deployment = await flow.ato_deployment(
+            site.name,
+            parameters={"site": site.name},
+            description=(flow.description or "").partition("\n")[0],
+            tags=["simulated"] if site.is_simulated else [],
+            entrypoint_type=EntrypointType.MODULE_PATH,
+            **options,
+        )
+        return await runner.aadd_deployment(deployment)
+
+    for ad_hoc in (train, compare, compare_samplers):
+        await add(ad_hoc)
+    zone = site.retrain.timezone or site.data.timezone or get_localzone_name()
+    night = await add(nightly, schedule=Cron(site.retrain.cron, timezone=zone))
+    await _drop_missed(night)
+    if _missed_a_night(site, ZoneInfo(zone)):
+        async with get_client() as prefect:
+            await prefect.create_flow_run_from_deployment(night, tags=["catching up"])
+    if site.is_series and not site.is_simulated:
+        await _drop_missed(await add(score, schedule=Interval(duration(site.forecast.every))))
+
+
+def note_up_time(site: Site) -> None:
+    """Note that the site's schedule is being served now."""
+    inside("served", site.name).touch()
+
+
+def _missed_a_night(site: Site, zone: ZoneInfo) -> bool:
+    if not (mark := inside("served", site.name)).exists():
+        return False
+    last_served = datetime.fromtimestamp(mark.stat().st_mtime, zone)
+    return next(CronSim(site.retrain.cron, last_served)) < datetime.now(zone)
+
+
+async def _drop_missed(deployment: UUID) -> None:
+    """After a crash, Prefect would replay every run that fell due meanwhile."""
+    overdue = Filter.model_validate(
+        {
+            "state": {"type": {"any_": ["SCHEDULED"]}},
+            "expected_start_time": {"before_": datetime.now(UTC)},
+        }
+    )
+    own = DeploymentFilter(id=DeploymentFilterId(any_=[deployment]))
+    async with get_client() as prefect:
+        while missed := await prefect.read_flow_runs(
+            deployment_filter=own, flow_run_filter=overdue
+        ):
+            for run in missed:
+                await prefect.delete_flow_run(run.id)

@@ -1,0 +1,36 @@
+"""What both jobs share in saying how far a prediction can be trusted."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from firedamp.stored import Flags, Floats
+
+STATUSES = pd.array(["ok", "degraded", "extrapolating", "unknown"], dtype="str")
+
+
+def conformal(scores: Floats, coverage: float) -> float:
+    """The score that a new row stays under with probability `coverage`.
+
+    With too few scores for that promise, it is the largest.
+    """
+    rank = min(len(scores), math.ceil((len(scores) + 1) * coverage))
+    return float(np.partition(scores, rank - 1)[rank - 1])
+
+
+def excess(values: Floats, low: float, high: float) -> Floats:
+    """How far values lie outside a range, in widths of that range. Gaps count as inside."""
+    outside = np.fmax(np.maximum(low - values, values - high), 0.0)
+    return outside / (high - low) if high > low else np.sign(outside)
+
+
+def answers(
+    numbers: dict[str, Floats], degraded: Flags, extrapolating: Flags, unknown: Flags
+) -> pd.DataFrame:
+    """The columns of `predict`. An unknown row shows no number that could pass for a calm one."""
+    unknown = unknown | ~np.isfinite(numbers["upper"])
+    frame = pd.DataFrame({name: np.where(unknown, np.nan, v) for name, v in numbers.items()})
+    worst = np.select([unknown, extrapolating, degraded], [3, 2, 1])
+    frame.insert(3, "status", STATUSES.take(worst))
+    return frame

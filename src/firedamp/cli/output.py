@@ -1,0 +1,74 @@
+"""Results on standard output, and everything else on standard error."""
+
+import json
+import shlex
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable
+from dataclasses import asdict, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from firedamp.schemas.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def say(lines: Iterable[str], file: TextIO | None = None) -> None:
+    file = file or sys.stdout
+    for line in lines:
+        width = min(100, shutil.get_terminal_size().columns) if file.isatty() else sys.maxsize
+        print(textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False), file=file)
+
+
+def command(*words: object) -> str:
+    return shlex.join(["firedamp", *map(str, words)])
+
+
+def table(frame: "pd.DataFrame", title: str = "", file: TextIO | None = None) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from firedamp.report.text import cell
+
+    file = file or sys.stdout
+    shown = Table(box=None, pad_edge=False)
+    for name, kind in frame.dtypes.items():
+        shown.add_column(
+            Text(name), justify="right" if kind.kind in "fi" else "left", overflow="fold"
+        )
+    for row in frame.itertuples(index=False):
+        shown.add_row(*(Text(cell(value)) for value in row))
+    print(f"\n{title}".rstrip(), file=file)
+    Console(file=file, width=None if file.isatty() else 10_000).print(shown)
+
+
+def as_json(result: Any) -> None:
+    def plain(value: Any) -> Any:
+        if is_dataclass(value) and not isinstance(value, type):
+            return asdict(value)
+        if hasattr(value, "to_json"):
+            return json.loads(
+                value.to_json(orient="records", date_format="iso", double_precision=15)
+            )
+        return value.item() if hasattr(value, "item") else str(value)
+
+    print(json.dumps(result, default=plain, ensure_ascii=False))
+
+
+def csv(frame: "pd.DataFrame", out: str, inputs: Iterable[Path]) -> None:
+    """Write to a file, or to standard output for `-`."""
+    from firedamp.reading import write_csv
+
+    if out == "-":
+        return write_csv(frame, sys.stdout)
+    path = Path(out)
+    if path.exists() and any(path.samefile(source) for source in inputs):
+        raise InputError(f"{out} is an input, and raw data is never changed. Name another file.")
+    try:
+        write_csv(frame, path)
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"{out} cannot be written: {error.strerror}.") from None

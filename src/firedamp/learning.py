@@ -1,0 +1,139 @@
+"""Select, tune and fit: the steps between a table of examples and a predictor."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from firedamp.evaluation.metrics import rmse
+from firedamp.modelling.design import Design, Fold, design
+from firedamp.modelling.examples import Examples, Split
+from firedamp.modelling.predictor import Fit
+from firedamp.modelling.recipes import recipe_named
+from firedamp.modelling.regressors import Params
+from firedamp.processes import spread
+from firedamp.schemas.errors import InputError
+from firedamp.schemas.site import Training, duration
+from firedamp.stored import Floats
+from firedamp.tuning.engine import Budget, Trial, sampler_named, search, winner
+
+TABLE_FOLDS, SERIES_FOLDS = 5, 3
+MOST_TUNING_ROWS = 20_000
+# Above this many rows, a trial is dear and the best parameters are plain to see sooner.
+ROWS_FOR_FULL_BUDGET = 2000
+NO_TREES = {"n_estimators": 0}
+
+Progress = Callable[[int], None] | None
+
+# Threaded linear algebra adds in an order that depends on the machine, and does not survive a fork.
+_one_thread = ThreadpoolController().wrap(limits=1)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The design for each tuning fold and for the final fit."""
+
+    examples: Examples
+    training: Training
+    splits: list[Split]
+    folds: list[Fold]
+    final: Design
+
+    @cached_property
+    def tuning_folds(self) -> list[Fold]:
+        stride = math.ceil(len(self.examples) / MOST_TUNING_ROWS)
+        return [fold.thinned(stride) for fold in self.folds]
+
+    @property
+    def budget(self) -> int:
+        """The number of trials: as the site says, or else what suits the recipe and the rows."""
+        recipe = self.final.recipe
+        if recipe.space is None:
+            return 0
+        usual = recipe.trials if len(self.examples) <= ROWS_FOR_FULL_BUDGET else 60
+        return self.training.trials or min(usual, recipe.trials)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    params: Params
+    cv_rmse: float
+    trials: list[Trial]
+
+
+def unsuitable(recipe_name: str, examples: Examples) -> str | None:
+    """Why the recipe cannot serve these examples, if it cannot."""
+    recipe = recipe_named(recipe_name)
+    if recipe.anchor == "reading" and not examples.gap:
+        return f"The recipe {recipe_name} repeats the current reading, so it needs a series and a horizon."
+    if examples.directions and not recipe.obeys_directions:
+        return f"The recipe {recipe_name} cannot obey the directions that the site declares."
+    return None
+
+
+@_one_thread
+def select(examples: Examples, training: Training, cores: int | None = None) -> Selection:
+    if reason := unsuitable(training.recipe, examples):
+        raise InputError(reason)
+    splits = examples.folds(TABLE_FOLDS if examples.gap is None else SERIES_FOLDS, training.seed)
+    folds = spread(lambda split: Fold.of(examples, split, training), splits, cores)
+    return Selection(examples, training, splits, folds, design(examples, training))
+
+
+@_one_thread
+def trials(
+    selection: Selection,
+    sampler: str,
+    seed: int,
+    cores: int | None = None,
+    progress: Progress = None,
+) -> list[Trial]:
+    """Search the recipe's space, if it has one."""
+    if (space := selection.final.recipe.space) is None:
+        return []
+    folds, limit = selection.tuning_folds, selection.training.time_limit
+    return search(
+        [fold.errors for fold in folds],
+        sum(len(fold.left) for fold in folds),
+        space(len(selection.examples)),
+        sampler_named(sampler, selection.budget, seed),
+        Budget(selection.budget, duration(limit).total_seconds() if limit else math.inf, cores),
+        progress,
+    )
+
+
+@_one_thread
+def tune(selection: Selection, cores: int | None = None, progress: Progress = None) -> Tuning:
+    training, recipe, folds = selection.training, selection.final.recipe, selection.tuning_folds
+    sampler = (
+        "woa-paper" if (training.sampler, recipe.woa) == ("woa", "paper") else training.sampler
+    )
+    if not (tried := trials(selection, sampler, training.seed, cores, progress)):
+        return Tuning({}, rmse(_errors(folds, {}, cores)), tried)
+    best = winner(tried)
+    if recipe.anchor == "ridge":
+        bare = _errors(folds, NO_TREES, 1)
+        if not _beyond_noise(bare**2 - _errors(folds, best.params, cores) ** 2, selection):
+            return Tuning(NO_TREES, rmse(bare), tried)
+    return Tuning(best.params, best.rmse, tried)
+
+
+@_one_thread
+def fit(selection: Selection, params: Params, cores: int | None = None) -> Fit:
+    validated = np.concatenate([split.test for split in selection.splits])
+    errors = _errors(selection.folds, params, cores)
+    return Fit(selection.final.fit(params), selection.examples, validated, errors)
+
+
+def _beyond_noise(gains: Floats, selection: Selection) -> bool:
+    """Whether the best of many trials gained more than luck alone would have given it."""
+    if selection.examples.gap is not None:
+        return bool(gains.mean() > 0)
+    return bool(gains.mean() > 2 * gains.std() / math.sqrt(len(gains)))
+
+
+def _errors(folds: list[Fold], params: Params, cores: int | None) -> Floats:
+    return np.concatenate(spread(lambda fold: fold.errors(params), folds, cores))

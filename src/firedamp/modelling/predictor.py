@@ -1,0 +1,85 @@
+"""A fitted recipe: its predictions, and what each factor does to them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from firedamp.modelling.encoding import Encoder
+from firedamp.modelling.examples import Examples
+from firedamp.modelling.parts import Corrector, Line, Reduction
+from firedamp.stored import Flags, Floats, Ints, Stored
+
+SHAPLEY_ORDERS = 4
+
+
+class Predictor(Stored):
+    """prediction = base + anchor(z) + unit * corrector(reduction(z)), with z the encoded row."""
+
+    encoder: Encoder
+    uses_base: bool
+    anchor: Line
+    reduction: Reduction
+    unit: float
+    corrector: Corrector | None = Field(discriminator="kind")
+
+    def __call__(self, x: pd.DataFrame, base: Floats | float = 0.0) -> Floats:
+        return self._encoded(self.encoder(x)) + base * self.uses_base
+
+    def contributions(
+        self, x: pd.DataFrame, sources: Mapping[str, str] | None = None
+    ) -> pd.DataFrame:
+        """Each factor's share of the way from a typical row's prediction to this row's.
+
+        The shares are Shapley values, averaged over a few orders and their reverses, so they add
+        up exactly for any recipe. `sources` pools factors, such as the features of one sensor.
+        """
+        z, owned = self.encoder(x), dict(self._owners(sources))
+        typical = np.tile(self.encoder.typical, (len(z), 1))
+        start = float(self._encoded(self.encoder.typical[None])[0])
+        shares = {name: np.zeros(len(z)) for name in owned}
+        rng = np.random.default_rng(0)
+        orders = [rng.permutation(list(owned)).tolist() for _ in range(SHAPLEY_ORDERS)]
+        for order in orders + [order[::-1] for order in orders]:
+            partial, before = typical.copy(), np.full(len(z), start)
+            for name in order:
+                np.copyto(partial, z, where=owned[name])
+                after = self._encoded(partial)
+                shares[name] += (after - before) / (2 * SHAPLEY_ORDERS)
+                before = after
+        return pd.DataFrame(shares)
+
+    def reach(self, x: pd.DataFrame, sources: Mapping[str, str] | None = None) -> dict[str, float]:
+        """How far a prediction can be off when a factor is missing: the 95th percentile in `x`."""
+        z = self.encoder(x.iloc[:: len(x) // 2000 + 1])
+        whole = self._encoded(z)
+        return {
+            name: float(
+                np.quantile(
+                    abs(whole - self._encoded(np.where(owned, self.encoder.typical, z))), 0.95
+                )
+            )
+            for name, owned in self._owners(sources)
+        }
+
+    def _encoded(self, z: Floats) -> Floats:
+        if self.corrector is None:
+            return self.anchor(z)
+        return self.anchor(z) + self.unit * self.corrector(self.reduction(z))
+
+    def _owners(self, sources: Mapping[str, str] | None) -> Iterator[tuple[str, Flags]]:
+        owners = [sources[name] if sources else name for name in self.encoder.factors]
+        for name in dict.fromkeys(owners):
+            yield name, np.array(owners) == name
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A predictor, and its errors on rows that each fold had not seen, to calibrate bounds on."""
+
+    predictor: Predictor
+    examples: Examples
+    validated: Ints
+    errors: Floats

@@ -1,0 +1,97 @@
+"""The regressors that recipes choose from. Each fits what its anchor left over."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from xgboost import Booster, DMatrix
+
+from firedamp.modelling.parts import Kernel, Line, Network, Trees
+from firedamp.stored import Floats
+
+Params = Mapping[str, Any]
+
+CHECK_EVERY = 10
+# Support-vector regression takes time quadratic in its rows.
+MOST_KERNEL_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Reduced columns, what is left to explain, and the direction that each column must keep."""
+
+    z: Floats
+    y: Floats
+    signs: Floats
+    seed: int
+
+    @cached_property
+    def matrix(self) -> DMatrix:
+        return DMatrix(self.z, self.y, nthread=1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # XGBoost's matrix cannot travel to another process, which builds its own.
+        return {name: value for name, value in vars(self).items() if name != "matrix"}
+
+
+class _Booster(Booster):
+    def _assign_dmatrix_features(self, data: DMatrix) -> None:
+        """Skip comparing column names in each round. On a small table that is half of the time."""
+
+
+def trees(data: Residuals, params: Params) -> Trees | None:
+    """XGBoost. Fitting the anchor's residuals from zero is boosting from it as `base_margin`."""
+    settings = dict(params)
+    rounds = settings.pop("n_estimators")
+    if rounds == 0:
+        return None
+    # One thread keeps sums in one order on any machine; the tuner spreads trials over the cores.
+    settings.update(base_score=0.0, nthread=1, seed=data.seed, verbosity=0)
+    if data.signs.any():
+        settings["monotone_constraints"] = tuple(int(sign) for sign in data.signs)
+    booster = _Booster(settings, [data.matrix])
+    can_converge = settings.get("subsample", 1) == settings.get("colsample_bylevel", 1) == 1
+    negligible, before = 1e-7 * abs(data.y).max(), np.zeros(len(data.y))
+    for done in range(1, rounds + 1):
+        booster.update(data.matrix, done - 1)
+        if can_converge and done % CHECK_EVERY == 0:
+            fitted = booster.predict(data.matrix, validate_features=False)
+            # With the same residuals, every later tree is the same empty one.
+            if abs(fitted - before).max() <= negligible:
+                break
+            before = fitted
+    return Trees(booster=booster)
+
+
+def network(data: Residuals, params: Params) -> Network:
+    """A multi-layer perceptron, trained for at most about 10,000 updates."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.neural_network import MLPRegressor
+
+    settings = dict(params)
+    layers = (settings.pop("units"),) * settings.pop("layers")
+    if "batch_size" in settings:
+        settings["batch_size"] = min(settings["batch_size"], len(data.y))
+        settings["max_iter"] = max(5, 10_000 * settings["batch_size"] // len(data.y))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fitted = MLPRegressor(hidden_layer_sizes=layers, random_state=data.seed, **settings).fit(
+            data.z, data.y
+        )
+    return Network(activation=fitted.activation, weights=fitted.coefs_, biases=fitted.intercepts_)
+
+
+def kernel(data: Residuals, params: Params) -> Kernel:
+    """Support-vector regression with a radial kernel."""
+    from sklearn.svm import SVR
+
+    rows = slice(None, None, len(data.y) // MOST_KERNEL_ROWS + 1)
+    fitted = SVR(**params).fit(data.z[rows], data.y[rows])
+    return Kernel(
+        vectors=fitted.support_vectors_,
+        line=Line(weights=fitted.dual_coef_[0], intercept=fitted.intercept_[0]),
+        gamma=params["gamma"],
+    )

@@ -1,0 +1,95 @@
+"""Whether there is anything new to train on, and how old the data is. Quick to import."""
+
+import json
+import time
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from typing import Literal, Self
+
+from firedamp.home import inside, write_whole
+from firedamp.operations.alerts import alert, all_clear
+from firedamp.schemas.site import Site, duration
+from firedamp.services.addresses import mlflow_server
+from firedamp.sources import data_hash, files, settings_hash
+
+SERIES_MAX_AGE = "1d"
+
+
+@dataclass(frozen=True)
+class Retrained:
+    outcome: Literal["skipped", "promoted", "challenger", "rejected"]
+    reason: str
+    version: int | None
+    stale: bool
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What the last training of a site saw. It saves asking MLflow, which takes seconds to load."""
+
+    store: str | None
+    settings: str
+    data: str
+    newest: float | None
+    """A series' last reading, in seconds since 1970."""
+
+    @classmethod
+    def last(cls, site: str) -> Self | None:
+        path = inside("trained", f"{site}.json")
+        return cls(**json.loads(path.read_bytes())) if path.exists() else None
+
+
+def stamp(site: Site, data: str, newest: float | None) -> None:
+    seen = Stamp(_store(), settings_hash(site), data, newest)
+    write_whole(inside("trained", f"{site.name}.json"), json.dumps(asdict(seen)))
+
+
+def skipped(site: Site) -> Retrained | None:
+    """The outcome of a retraining that has nothing new, if this one has not."""
+    last = Stamp.last(site.name)
+    if not last or (last.store, last.settings, last.data) != (
+        _store(),
+        settings_hash(site),
+        data_hash(site),
+    ):
+        return None
+    stale = warn_if_stale(site)
+    reason = f"Neither the data nor the settings have changed. {stale}"
+    return Retrained("skipped", reason.strip(), None, bool(stale))
+
+
+def age(site: Site) -> timedelta | None:
+    """For a series, since the last reading that training saw; for a table, since it was saved."""
+    if site.is_simulated:
+        return None
+    if site.is_series:
+        newest = last.newest if (last := Stamp.last(site.name)) else None
+    else:
+        newest = max(path.stat().st_mtime for path in files(site.data.path))
+    return None if newest is None else timedelta(seconds=time.time() - newest)
+
+
+def warn_if_stale(site: Site) -> str:
+    """Alert if the data is older than the site allows, and return what was said."""
+    allowed = site.retrain.max_age or (SERIES_MAX_AGE if site.is_series else None)
+    old = age(site)
+    if allowed is None or old is None or old <= duration(allowed):
+        all_clear(site.name, "stale data")
+        return ""
+    text = f"The newest data is {in_words(old)} old, and the site allows {allowed}. Is an export missing?"
+    # The same newest reading is the same episode.
+    alert(site.name, "stale data", text, f"{time.time() - old.total_seconds():.0f}"[:-2])
+    return text
+
+
+def in_words(span: timedelta) -> str:
+    seconds = abs(span.total_seconds())
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
+def _store() -> str | None:
+    """The store's address, less any login."""
+    return (mlflow_server() or "").rpartition("@")[2] or None

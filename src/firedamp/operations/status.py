@@ -1,0 +1,90 @@
+"""How a site stands: its champion, its challenger, its last run and the age of its data."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from firedamp import sites
+from firedamp.operations.freshness import age, in_words
+from firedamp.schemas.errors import InputError
+from firedamp.services.addresses import running
+from firedamp.tracking import promotion, registry, runs
+from firedamp.tracking.store import client
+
+
+@dataclass(frozen=True)
+class LastRun:
+    id: str
+    started: str
+    status: str
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Status:
+    site: str
+    simulated: bool
+    champion: int | None
+    challenger: int | None
+    verdict: str | None
+    reason: str | None
+    promotion_on_hold: bool
+    last_run: LastRun | None
+    data_age_seconds: float | None
+    servers: dict[str, str]
+    history: list[promotion.Change]
+
+    def lines(self) -> list[str]:
+        run, old = self.last_run, self.data_age_seconds
+        lines = [
+            f"Site:       {self.site}{' (SIMULATED data)' * self.simulated}",
+            f"Champion:   {f'version {self.champion}' if self.champion else 'none'}",
+            f"Challenger: {f'version {self.challenger}. {self.reason}' if self.challenger else 'none'}",
+            f"Last run:   {f'{run.started}, {run.status.lower()}. ' + (run.error or '') if run else 'none'}",
+            f"Data:       {'age unknown' if old is None else in_words(timedelta(seconds=old)) + ' old'}",
+            f"Schedule:   {'served at ' + self.servers['prefect'] if self.servers else '`firedamp up` is not running here'}",
+        ]
+        return lines + ["Automatic promotion waits for a person."] * self.promotion_on_hold
+
+
+def status_of(site: str) -> Status:
+    name = sites.name_of(site)
+    aliases, changes = registry.aliases(name), promotion.history(name)
+    settings = old = None
+    try:
+        settings = sites.load(site)
+    except InputError:
+        # On a shared server the site's files may be on another machine.
+        if not aliases:
+            registry.require(name)
+    with suppress(InputError):
+        old = age(settings) if settings else None
+
+    # A challenger that was promoted in MLflow keeps its old alias too.
+    challenger = (
+        aliases.get("challenger") if aliases.get("challenger") != aliases.get("champion") else None
+    )
+    tags = registry.details(name, challenger).tags if challenger else {}
+    last = None
+    for run in runs.search(client(), name, "tags.kind = 'train'", 1):
+        started = datetime.fromtimestamp(run.info.start_time / 1000, UTC).isoformat(
+            timespec="seconds"
+        )
+        last = LastRun(run.info.run_id, started, run.info.status, run.data.tags.get("error"))
+    return Status(
+        site=name,
+        simulated=bool(settings and settings.is_simulated),
+        champion=aliases.get("champion"),
+        challenger=challenger,
+        verdict=tags.get("gate"),
+        reason=f"Gate: {tags['gate']}. {tags['gate.reason']}"
+        if "gate.reason" in tags
+        else "Not judged."
+        if challenger
+        else None,
+        promotion_on_hold=promotion.on_hold(changes),
+        last_run=last,
+        data_age_seconds=old.total_seconds() if old is not None else None,
+        servers=running(),
+        history=changes,
+    )

@@ -1,0 +1,206 @@
+"""Sensor logs as models see them: on the grid, masked and filled from the past alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from firedamp import ledger
+from firedamp.reading import Table
+from firedamp.schemas.errors import InputError, suggestion
+from firedamp.schemas.site import Site, duration
+from firedamp.series import grid as grids
+from firedamp.series.filling import filled, held, since
+from firedamp.series.grid import Grid
+from firedamp.series.readings import Readings, run_starts, sensors, valid_range
+from firedamp.stored import Flags, Floats, Ints, Stored
+
+SHORTEST_FREEZE = 30
+
+
+class Habits(Stored):
+    """How one sensor behaves in the training data."""
+
+    hold: int
+    """Nanoseconds for which a reading stands."""
+    frozen_after: int
+    """Steps of one unchanging value."""
+
+
+class Plan(Stored):
+    """What cleaning learns from the training data, so that any later file is cleaned alike."""
+
+    step: int
+    phase: int
+    sensors: dict[str, Habits]
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One sensor on the grid."""
+
+    mean: Floats
+    peak: Floats
+    frozen: Flags
+    signal: Floats
+    """What models see: the maximum for methane and the mean otherwise, short gaps filled."""
+
+    @property
+    def real(self) -> Flags:
+        return ~np.isnan(self.peak) & ~self.frozen
+
+
+@dataclass(frozen=True)
+class CleanSeries:
+    site: Site
+    plan: Plan
+    grid: Grid
+    channels: dict[str, Channel]
+    masks: pd.DataFrame
+    """The ledger's entries for raw readings, with times in nanoseconds."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def target(self) -> pd.Series:
+        return pd.Series(self.channels[self.site.data.target].peak, name=self.site.data.target)
+
+    @property
+    def record(self) -> pd.DataFrame:
+        return self._repaired[0]
+
+    @property
+    def ledger(self) -> pd.DataFrame:
+        return self._repaired[1]
+
+    @cached_property
+    def _repaired(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """With hindsight: an impossible value takes its neighbours' mean, a long gap stays whole."""
+        site, grid, changes = self.site, self.grid, [self.masks]
+        time = site.data.time[0] if len(site.data.time) == 1 else "time"
+        columns = {time: grid.stamps(grid.times(np.arange(grid.size)))}
+        impossible = self.masks[self.masks["reason"] == ledger.IMPOSSIBLE]
+        for name, channel in self.channels.items():
+            raw, other = channel.peak, channel.mean
+            if not (peaks := keeps_peaks(site, name)):
+                raw, other = other, raw
+            empty = np.isnan(raw)
+            values = np.where(empty, channel.signal, raw)
+            starts, lengths = _runs(empty)
+            long = lengths > site.data.max_gap
+            values[np.flatnonzero(empty)[np.repeat(long, lengths)]] = np.nan
+
+            rows = grid.rows(impossible["where"][impossible["column"] == name].to_numpy("int64"))
+            rows = np.intersect1d(
+                rows, starts[(lengths == 1) & (starts > 0) & (starts < grid.size - 1)]
+            )
+            values[rows] = (raw[rows - 1] + raw[rows + 1]) / 2
+            smoothed = np.setdiff1d(np.flatnonzero(empty & ~np.isnan(values)), rows)
+            for at, reason in (
+                (rows, "took its neighbours' mean"),
+                (smoothed, "short gap: filled by smoothing"),
+                (starts[long], "a long gap begins: left empty"),
+                (_runs(channel.frozen)[0], "frozen from here: hidden from models"),
+            ):
+                changes.append(ledger.entries(grid.times(at), name, reason, value=values[at]))
+            columns[name] = values
+            if (channel.peak > channel.mean).any():
+                columns[f"{name}_{'mean' if peaks else 'max'}"] = other
+        entries = ledger.combined(changes).sort_values("where", kind="stable", ignore_index=True)
+        entries["where"] = grid.stamps(entries["where"].to_numpy())
+        return pd.DataFrame(columns, copy=False), entries
+
+
+def keeps_peaks(site: Site, name: str) -> bool:
+    return name == site.data.target or site.column(name).kind == "methane"
+
+
+def clean_series(site: Site, tables: Sequence[Table], plan: Plan | None = None) -> CleanSeries:
+    """Clean by a model's plan or, without one, learn the plan from these tables."""
+    if not (tables := [table for table in tables if len(table.frame)]):
+        raise InputError("There are no readings.")
+    for table in tables:
+        grids.refuse_repeated_hour(table)
+    step, phase = (plan.step, plan.phase) if plan else _rhythm(site, tables)
+    long = site.data.long
+    width = max(t.frame[long.sensor].nunique() if long else t.frame.shape[1] for t in tables)
+    grid = Grid.over(tables, step, phase, width)
+
+    channels, habits, masks = {}, {}, []
+    for readings in sensors(site, tables):
+        name = readings.name
+        if plan is None or name in plan.sensors:
+            known = plan.sensors[name] if plan else None
+            channels[name], habits[name] = _channel(site, grid, readings, known)
+            masks.append(readings.changes)
+    nothing = np.full(grid.size, np.nan)
+    for name in plan.sensors if plan else ():
+        channels.setdefault(name, Channel(nothing, nothing, np.zeros(grid.size, bool), nothing))
+
+    texts = () if long else chain.from_iterable(t.frame.select_dtypes("str") for t in tables)
+    notes = [
+        f"{n} was left out: it holds text."
+        for n in dict.fromkeys(texts)
+        if n not in site.data.ignore
+    ]
+    notes.append(f"The time grid has {grid.size:,} steps of {step / grids.SECOND:g} s.")
+    plan = plan or Plan(step=step, phase=phase, sensors=habits)
+    return CleanSeries(site, plan, grid, channels, ledger.combined(masks), tuple(notes))
+
+
+def span(text: str) -> int:
+    """A site file's duration in nanoseconds."""
+    return int(pd.Timedelta(duration(text)).as_unit("ns").value)
+
+
+def _rhythm(site: Site, tables: Sequence[Table]) -> tuple[int, int]:
+    """The grid's step and phase, from the target's readings."""
+    names = []
+    for readings in sensors(site, tables):
+        if readings.name == site.data.target:
+            times = grids.reading_times(readings)
+            step = span(site.data.step) if site.data.step else grids.usual_step(times)
+            return step, grids.usual_phase(times, step)
+        names.append(readings.name)
+    target = site.data.target
+    raise InputError(
+        f'{tables[0].source}: there is no sensor "{target}". {suggestion(target, names)}'
+    )
+
+
+def _channel(
+    site: Site, grid: Grid, readings: Readings, known: Habits | None
+) -> tuple[Channel, Habits]:
+    if known:
+        hold = known.hold
+    else:
+        declared = site.data.hold
+        hold = span(declared) + 1 if declared else grids.usual_hold(grids.reading_times(readings))
+    mean, peak = grid.resampled(readings, hold)
+    seen = peak if keeps_peaks(site, readings.name) else mean
+
+    steady = held(mean, site.data.max_gap)
+    changed = np.concatenate([[True], steady[1:] != steady[:-1]])
+    frozen_after = (
+        known.frozen_after if known else _frozen_after(np.flatnonzero(changed), grid.size)
+    )
+    frozen = since(changed) >= frozen_after
+    signal = filled(seen, site.data.max_gap, *valid_range(site, readings.name))
+    channel = Channel(mean, peak, frozen, np.where(frozen, np.nan, signal))
+    return channel, Habits(hold=hold, frozen_after=frozen_after)
+
+
+def _frozen_after(changes: Ints, size: int) -> int:
+    """Half as long again as the longest flat run, leaving out runs that were freezes themselves."""
+    longest = np.sort(np.diff(changes, append=size))[-3:]
+    credible = longest[longest <= 5 * longest[0]]
+    return max(SHORTEST_FREEZE, int(1.5 * credible[-1]))
+
+
+def _runs(flags: Flags) -> tuple[Ints, Ints]:
+    """The start and length of each run of true flags."""
+    starts = run_starts(flags)
+    lengths = np.diff(starts, append=len(flags))
+    return starts[flags[starts]], lengths[flags[starts]]

@@ -1,0 +1,155 @@
+"""The time grid. Its row at time t holds the readings of (t − step, t], and nothing later."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from firedamp.reading import Table
+from firedamp.schemas.errors import InputError
+from firedamp.series.readings import Clock, Readings, nanoseconds, run_starts
+from firedamp.stored import Floats, Ints
+
+SECOND = 10**9
+HOUR = 3600 * SECOND
+ROUND_STEPS = SECOND * np.array(
+    [1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600, 86400]
+)
+MOST_STEPS = 40_000_000
+MOST_CELLS = 400_000_000
+SPACINGS_SAMPLED = 100_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Times are in nanoseconds since 1970."""
+
+    start: int
+    step: int
+    size: int
+    zone: tzinfo | None
+    _cells: dict[Clock, tuple[Ints, Ints]] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def over(cls, tables: Sequence[Table], step: int, phase: int, sensors: int) -> Self:
+        zones = {table.time.dt.tz for table in tables if table.time is not None}
+        if None in zones and len(zones) > 1:
+            raise InputError("Some files give time zones and others do not: set data.timezone.")
+        spans = [(int(times.min()), int(times.max())) for times in map(nanoseconds, tables)]
+        first, last = min(span[0] for span in spans), max(span[1] for span in spans)
+        start = first + (phase - first) % step
+        size = -((start - last) // step) + 1
+        rows = sum(len(table.frame) for table in tables)
+        if size > min(MOST_STEPS, MOST_CELLS // max(1, sensors), 1_000_000 + 100 * rows):
+            raise InputError(
+                f"The readings run from {_place(tables, first)} to {_place(tables, last)}, which "
+                f"is {size:,} steps of {step / SECOND:g} s: too many. "
+                "Mend a mistyped time, or set a longer data.step."
+            )
+        return cls(start, step, size, zones.pop())
+
+    def stamps(self, nanos: Ints) -> pd.DatetimeIndex:
+        naive = pd.DatetimeIndex(np.asarray(nanos, dtype="int64").view("datetime64[ns]"))
+        return naive.tz_localize("UTC").tz_convert(self.zone) if self.zone else naive
+
+    def times(self, rows: Ints) -> Ints:
+        return self.start + rows * self.step
+
+    def rows(self, times: Ints) -> Ints:
+        return -((self.start - times) // self.step)
+
+    def resampled(self, readings: Readings, hold: int) -> tuple[Floats, Floats]:
+        """Each row's mean and maximum. An empty row takes a reading younger than `hold`."""
+        clock, values = readings.clock, readings.values
+        if clock not in self._cells:
+            self._cells.clear()
+            rows = self.rows(clock.times)
+            starts = run_starts(rows)
+            self._cells[clock] = starts, rows[starts]
+        starts, rows = self._cells[clock]
+
+        absent = np.isnan(values)
+        if gaps := bool(absent.any()):
+            count = np.add.reduceat(~absent, starts, dtype=float)
+        else:
+            count = np.diff(starts, append=len(values))
+        total = np.add.reduceat(np.where(absent, 0.0, values) if gaps else values, starts)
+        mean, peak = np.full((2, self.size), np.nan)
+        peak[rows] = np.fmax.reduceat(values, starts)
+        mean[rows] = total / np.maximum(count, 1)
+        # A mean of equal readings must not differ from them by rounding.
+        mean = np.where(abs(mean - peak) <= 1e-12 * abs(peak), peak, mean + 0 * peak)
+
+        if hold > self.step and len(empty := np.flatnonzero(np.isnan(peak))):
+            # A masked reading is news too: it ends the hold of the one before it.
+            absent[readings.masked] = False
+            if len(spoken := np.flatnonzero(~absent)):
+                times = clock.times[spoken]
+                last = np.searchsorted(times, self.times(empty), side="right") - 1
+                fresh = (last >= 0) & (self.times(empty) - times[last] < hold)
+                mean[empty[fresh]] = peak[empty[fresh]] = values[spoken[last[fresh]]]
+        return mean, peak
+
+
+def reading_times(readings: Readings) -> Ints:
+    """The times of a sensor's first readings, which show its rhythm."""
+    head = slice(10 * SPACINGS_SAMPLED)
+    return readings.clock.times[head][~np.isnan(readings.values[head])][:SPACINGS_SAMPLED]
+
+
+def usual_step(times: Ints) -> int:
+    """The usual spacing, rounded where jitter has blurred a round one."""
+    spacing = float(np.median(np.diff(times))) if len(times) > 1 else SECOND
+    nearest = int(ROUND_STEPS[abs(ROUND_STEPS - spacing).argmin()])
+    return (
+        nearest
+        if abs(nearest - spacing) <= 0.1 * nearest
+        else max(1, round(spacing / SECOND)) * SECOND
+    )
+
+
+def usual_phase(times: Ints, step: int) -> int:
+    """Where in the step most readings fall, if they keep to one place: 15 s past each minute."""
+    phases, counts = np.unique(times % step, return_counts=True)
+    return int(phases[counts.argmax()]) if 2 * counts.max(initial=0) > len(times) else 0
+
+
+def usual_hold(times: Ints) -> int:
+    """How long until a sensor's next reading is overdue: its spacing, with its jitter."""
+    if len(times) < 10:
+        return 0
+    spacings = np.diff(times)
+    usual = np.median(spacings)
+    punctual = spacings[abs(spacings - usual) < usual / 2]
+    # A sensor without a rhythm has no overdue time, so its silence is a gap at once.
+    return int(np.quantile(punctual, 0.999)) if len(punctual) > 0.75 * len(spacings) else 0
+
+
+def refuse_repeated_hour(table: Table) -> None:
+    """Refuse local times that run through an hour twice: either reading could be the earlier."""
+    if table.time is None or table.time.dt.tz is not None:
+        return
+    times = nanoseconds(table)
+    jumps = np.diff(times)
+    back = np.flatnonzero(jumps < 0)
+    if len(back) > len(times) // 20:
+        return
+    for row in back[(jumps[back] >= -HOUR) & (jumps[back] <= -HOUR // 2)] + 1:
+        when = pd.Timestamp(times[row])
+        again = np.flatnonzero(times[:row] == times[row])
+        overlap = (table.frame.iloc[again].fillna(0) == table.frame.iloc[row].fillna(0)).all(axis=1)
+        if when.weekday() == 6 and when.hour < 4 and when.minute < 30 and not overlap.any():
+            raise InputError(
+                f"{table.source}, line {table.frame.index[row]}: the time jumps back to {when}, "
+                "as when clocks go back. Set data.timezone, so that the two hours stay apart."
+            )
+
+
+def _place(tables: Sequence[Table], time: int) -> str:
+    table = next(table for table in tables if (nanoseconds(table) == time).any())
+    row = int((nanoseconds(table) == time).argmax())
+    assert table.time is not None
+    return f"{table.time.iloc[row]} ({table.source}, line {table.frame.index[row]})"

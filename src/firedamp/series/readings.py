@@ -1,0 +1,159 @@
+"""Each sensor's readings, gathered from wide or long files, with the false ones masked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from firedamp import ledger
+from firedamp.reading import Table
+from firedamp.schemas.errors import InputError, cell_fault
+from firedamp.schemas.site import Site
+from firedamp.stored import Flags, Floats, Ints
+
+# Alarm, power cut and over range mark the very events to predict, so they are valid.
+STATUS_WORDS = {
+    **dict.fromkeys(["正常", "报警", "断电", "超量程", "normal", "ok", "alarm", ""], "valid"),
+    **dict.fromkeys(["调校", "calibration"], "calibration"),
+    **dict.fromkeys(["传感器故障", "断线", "fault", "disconnected"], "fault"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """The times of some rows, in nanoseconds. The sensors of a wide file share one."""
+
+    raw: Ints
+
+    @cached_property
+    def _tidy(self) -> tuple[Ints, Ints] | None:
+        if (self.raw[1:] > self.raw[:-1]).all():
+            return None
+        order = np.argsort(self.raw, kind="stable")
+        return order, run_starts(self.raw[order])
+
+    @cached_property
+    def times(self) -> Ints:
+        """In order, each once."""
+        return self.raw if self._tidy is None else self.raw[self._tidy[0][self._tidy[1]]]
+
+    def merged(self, values: Floats, how: np.ufunc = np.fmax) -> Floats:
+        """One value for each of `times`. Where files disagree, the higher one is the safer."""
+        return values if self._tidy is None else how.reduceat(values[self._tidy[0]], self._tidy[1])
+
+
+@dataclass(frozen=True)
+class Readings:
+    name: str
+    clock: Clock
+    values: Floats
+    """One for each of the clock's times: empty if absent or masked."""
+    masked: Ints
+    """Positions in `values`."""
+    changes: pd.DataFrame
+
+
+def run_starts(values: Ints | Floats | Flags) -> Ints:
+    """Where each run of equal values begins."""
+    return np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))[: len(values)]
+
+
+def nanoseconds(table: Table) -> Ints:
+    assert table.time is not None
+    return np.asarray(pd.DatetimeIndex(table.time).as_unit("ns").asi8)
+
+
+def valid_range(site: Site, name: str) -> tuple[float, float]:
+    """What a sensor can read. No stated `max` may clean a surge of methane away."""
+    column = site.column(name)
+    low, high = column.range
+    watched = name == site.data.target and site.forecast.limit is not None
+    return low, max(high, 100.0) if column.kind == "methane" or watched else high
+
+
+def sensors(site: Site, tables: Sequence[Table]) -> Iterator[Readings]:
+    """One sensor at a time, so that a large log is never copied whole."""
+    position = {code: name for name, column in site.columns.items() for code in column.codes}
+    times = _joined([nanoseconds(table) for table in tables])
+    if long := site.data.long:
+        rows = pd.concat([table.frame for table in tables], ignore_index=True)
+        verdicts, values = _verdicts(site, tables), rows[long.value].to_numpy()
+        names = rows[long.sensor].replace(position)
+        for name, own in names.groupby(names).indices.items():
+            if name not in site.data.ignore:
+                yield _masked(site, name, Clock(times[own]), values[own], verdicts[own])
+        return
+
+    headers: dict[str, list[str]] = {}
+    for header in dict.fromkeys(
+        name for table in tables for name, kind in table.frame.dtypes.items() if kind == "float64"
+    ):
+        headers.setdefault(position.get(header, header), []).append(header)
+    shared = Clock(times)
+    for name, own in headers.items():
+        if name not in site.data.ignore:
+            clock = shared if len(own) == 1 else Clock(np.tile(times, len(own)))
+            columns = [_column(table, header) for header in own for table in tables]
+            yield _masked(site, name, clock, _joined(columns), None)
+
+
+def _column(table: Table, header: str) -> Floats:
+    if header not in table.frame:
+        return np.full(len(table.frame), np.nan)
+    if table.frame[header].dtype.kind != "f":
+        raise InputError(f"{table.source}, column {header}: text, where other files hold numbers.")
+    return np.asarray(table.frame[header])
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _verdicts(site: Site, tables: Sequence[Table]) -> Ints:
+    """For each row of long files: 0 if valid, 1 for a calibration and 2 for a fault."""
+    assert site.data.long is not None
+    if (column := site.data.long.status) is None:
+        return np.zeros(sum(len(table.frame) for table in tables), dtype=int)
+    meanings = STATUS_WORDS | {word.lower(): meaning for word, meaning in site.data.status.items()}
+    codes = {word: ["valid", "calibration", "fault"].index(is_) for word, is_ in meanings.items()}
+    verdicts, faults = [], []
+    for table in tables:
+        words = table.frame[column].fillna("")
+        verdict = words.str.lower().map(codes)
+        verdicts.append(verdict.fillna(0).to_numpy(int))
+        faults += [
+            cell_fault(table.source, line, column, f'say in [data.status] what "{word}" means.')
+            for line, word in words[verdict.isna()].drop_duplicates().items()
+        ]
+    if faults:
+        raise InputError(*faults)
+    return _joined(verdicts)
+
+
+def _masked(site: Site, name: str, clock: Clock, raw: Floats, verdict: Ints | None) -> Readings:
+    low, high = valid_range(site, name)
+    least, most = np.fmin.reduce(raw, initial=np.inf), np.fmax.reduce(raw, initial=-np.inf)
+    tests: dict[str, Flags] = {}
+    if verdict is not None:
+        tests |= {"calibration": verdict == 1, "fault": verdict == 2}
+    if blanks := [blank for blank in site.data.no_reading if least <= blank <= most]:
+        tests[ledger.SENTINEL] = np.isin(raw, blanks)
+    if least < low or most > high:
+        tests[ledger.IMPOSSIBLE] = (raw < low) | (raw > high)
+
+    false, changes = np.zeros(len(raw), dtype=bool), []
+    for reason, fails in tests.items():
+        rows = np.flatnonzero(fails & ~false)
+        changes.append(ledger.entries(clock.raw[rows], name, reason, raw[rows]))
+        false |= fails
+    true = np.where(false, np.nan, raw) if tests else raw
+    values = clock.merged(true)
+    if values is not true:
+        lowest = clock.merged(true, np.fmin)
+        rows = np.flatnonzero(lowest < values)
+        reason = "two readings at one time: the higher is kept"
+        changes.append(ledger.entries(clock.times[rows], name, reason, lowest[rows], values[rows]))
+    masked = np.searchsorted(clock.times, clock.raw[false])
+    return Readings(name, clock, values, masked, ledger.combined(changes))

@@ -1,0 +1,42 @@
+"""A site's files, and whether they or its settings have changed. Quick to import."""
+
+import glob
+import hashlib
+from importlib.metadata import version
+from pathlib import Path
+
+from firedamp.schemas.errors import InputError
+from firedamp.schemas.site import Site
+
+
+def files(pattern: str) -> list[Path]:
+    """The file of that name, or else those that match it."""
+    if Path(pattern).exists():
+        return [Path(pattern)]
+    matches = map(Path, sorted(glob.glob(pattern, recursive=True)))  # noqa: PTH207
+    # Excel keeps a "~$" file beside each open workbook.
+    if found := [path for path in matches if path.is_file() and not path.name.startswith("~$")]:
+        return found
+    raise InputError(f"{pattern}: there is no such file.")
+
+
+def data_hash(site: Site) -> str:
+    """SHA-256 of the site's file or, of several, of their hashes in order."""
+    if site.is_simulated:
+        return hashlib.sha256(version("firedamp").encode()).hexdigest()
+    hashes = []
+    for path in files(site.data.path):
+        try:
+            with path.open("rb") as file:
+                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}.") from None
+    return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
+
+
+def settings_hash(site: Site) -> str:
+    """A hash of all that shapes a model besides the data: not the schedule, nor the files' place."""
+    settings = site.model_dump_json(
+        exclude={"retrain": True, "description": True, "data": {"path"}, "forecast": {"every"}}
+    )
+    return hashlib.sha256(f"{version('firedamp')} {settings}".encode()).hexdigest()

@@ -1,0 +1,100 @@
+"""Which columns are factors, and which of their values cannot be true."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from firedamp import ledger
+from firedamp.reading import Table
+from firedamp.schemas.errors import InputError
+from firedamp.schemas.site import Site
+
+COUNTER_NAME = re.compile(
+    r"(.*[ _])?(id|no\.?|nr\.?|number|index|row|#)|.*(序号|编号)", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class CleanTable:
+    site: Site
+    record: pd.DataFrame
+    """Every row and column of the input, with masked values empty."""
+    factors: tuple[str, ...]
+    ledger: pd.DataFrame
+    notes: tuple[str, ...]
+
+    @property
+    def target(self) -> pd.Series:
+        return self.record[self.site.data.target]
+
+
+def numbers_rows(values: pd.Series) -> bool:
+    """Whether a column only counts the rows, perhaps after some were deleted or they were sorted."""
+    known = values.dropna()
+    if values.dtype.kind not in "fiu" or len(known) < 3 or not known.is_unique or (known % 1).any():
+        return False
+    if COUNTER_NAME.fullmatch(str(values.name)):
+        return True
+    return bool(known.min() in (0, 1) and (np.diff(np.sort(known)) == 1).mean() >= 0.8)
+
+
+def clean_table(site: Site, tables: Sequence[Table]) -> CleanTable:
+    record = pd.concat([table.frame for table in tables], ignore_index=True)
+    where = np.array([f"{t.source}, line {line}" for t in tables for line in t.frame.index])
+    data, changes, notes, factors, faults = site.data, [], [], [], []
+    for name in record.columns.difference([*data.ignore, data.group], sort=False):
+        raw = record[name]
+        if raw.dtype == object:
+            faults.append(f"Column {name} holds numbers in some files and text in others.")
+            continue
+        if raw.dtype.kind == "f":
+            low, high = site.column(name).range
+            blank = raw.isin(site.data.no_reading)
+            impossible = ((raw < low) | (raw > high)) & ~blank
+            if 2 * impossible.sum() > raw.count():
+                faults.append(
+                    f"{where[impossible][0]}, column {name}: {raw[impossible].iloc[0]:g} and most "
+                    f"other values lie outside {low:g} to {high:g}. Are they in another unit?"
+                )
+            for rows, reason in ((blank, ledger.SENTINEL), (impossible, ledger.IMPOSSIBLE)):
+                changes.append(ledger.entries(where[rows], name, reason, raw[rows].to_numpy()))
+            record[name] = raw.mask(blank | impossible)
+
+        gaps = where[record[name].isna()]
+        if name == data.target:
+            changes.append(ledger.entries(gaps, name, "no target: the row is left out"))
+        elif reason := _not_a_factor(record[name], site):
+            notes.append(f"{name} was left out: {reason}.")
+        else:
+            factors.append(name)
+            changes.append(ledger.entries(gaps, name, "empty: models use a typical value"))
+
+    labelled = record.dropna(subset=data.target)
+    constant = [name for name in factors if labelled[name].nunique() < 2]
+    notes += [f"{name} is constant, so it explains nothing." for name in constant]
+    if len(constant) == len(factors) and len(labelled) > 1:
+        faults.append(f"{tables[0].source}: no column but {data.target} varies and is a factor.")
+    faults += [
+        f"Column {name} holds text, so it cannot have a direction."
+        for name in factors
+        if site.column(name).direction and record[name].dtype.kind != "f"
+    ]
+    if faults:
+        raise InputError(*faults)
+    return CleanTable(site, record, tuple(factors), ledger.combined(changes), tuple(notes))
+
+
+def _not_a_factor(values: pd.Series, site: Site) -> str | None:
+    column = site.column(str(values.name))
+    if not values.count():
+        return "it is empty"
+    if column.force or column.kind or column.direction:
+        return None
+    if numbers_rows(values):
+        return "it only numbers the rows"
+    if values.dtype.kind != "f" and values.nunique() > 0.8 * values.count() > 1:
+        return "it only names the rows"
+    return None

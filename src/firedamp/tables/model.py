@@ -1,0 +1,111 @@
+"""The registered model of a table: an emission, its bounds, its status and the air it needs."""
+
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from firedamp.bounds import answers, conformal, excess
+from firedamp.modelling.predictor import Fit, Predictor
+from firedamp.provenance import Provenance
+from firedamp.schemas.site import Site
+from firedamp.stored import Floats, Stored
+
+# This many widths outside its training range, a value is in another unit or mistyped.
+ABSURD = 10.0
+
+
+class TableModel(Stored):
+    kind: Literal["table"] = "table"
+    format: Literal[1] = 1
+    site: Site
+    provenance: Provenance
+    predictor: Predictor
+    half_width: float
+    ranges: dict[str, tuple[float, float]]
+    categories: dict[str, tuple[str, ...]]
+    reach: dict[str, float]
+    floor: float
+    """Zero for a target that is never negative."""
+
+    @classmethod
+    def calibrated(cls, site: Site, fit: Fit, provenance: Provenance) -> Self:
+        x, encoder = fit.examples.x, fit.predictor.encoder
+        return cls(
+            site=site,
+            provenance=provenance,
+            predictor=fit.predictor,
+            half_width=conformal(abs(fit.errors), site.training.coverage),
+            ranges={name: (x[name].min(), x[name].max()) for name in encoder.numbers},
+            categories={name: tuple(sorted(x[name].dropna().unique())) for name in encoder.levels},
+            reach=fit.predictor.reach(x),
+            floor=0.0 if fit.examples.y.min() >= 0 else -np.inf,
+        )
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        return tuple(self.ranges)
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(self.categories)
+
+    @property
+    def required(self) -> list[str]:
+        """The factors that varied in training. The others are only watched for a change."""
+        numbers = [name for name, (low, high) in self.ranges.items() if high > low]
+        return numbers + [name for name, seen in self.categories.items() if len(seen) > 1]
+
+    def best_guess(self, x: pd.DataFrame) -> Floats:
+        return np.maximum(self.predictor(x), self.floor)
+
+    def predict(self, x: pd.DataFrame, *, explain: bool = False) -> pd.DataFrame:
+        """One row for each row of factors, in order."""
+        x = x.reindex(columns=[*self.numbers, *self.texts])
+        half, lost = np.full(len(x), self.half_width), np.zeros(len(x))
+        degraded, outside, absurd = np.zeros((3, len(x)), dtype=bool)
+        required, reasons = set(self.required), np.full(len(x) * explain, "", dtype=object)
+        for name in x:
+            if name in self.ranges:
+                values, (low, high) = x[name].to_numpy(), self.ranges[name]
+                if len(x) and low <= values.min() and values.max() <= high:
+                    continue
+                x[name] = values = np.where(
+                    np.isin(values, self.site.data.no_reading), np.nan, values
+                )
+                distance = excess(values, low, high)
+                least, most = self.site.column(name).range
+                wrong = (values < least) | (values > most) | (distance > ABSURD)
+            else:
+                distance = (x[name].notna() & ~x[name].isin(self.categories[name])).to_numpy(float)
+                wrong = np.zeros(len(x), dtype=bool)
+            missing = x[name].isna().to_numpy() & (name in required)
+            # Beyond the data, a factor's effect is known no better than to within its own size.
+            half += distance * (self.half_width + self.reach[name]) + missing * self.reach[name]
+            lost += missing * self.reach[name]
+            degraded |= missing
+            outside |= distance > 0
+            absurd |= wrong
+            if explain:
+                reasons[missing] += f"{name} is missing. "
+                reasons[(distance > 0) & ~wrong] += f"{name} is outside the training data. "
+                reasons[wrong] += f"{name} is impossible or in another unit. "
+
+        prediction = self.best_guess(x)
+        numbers = {
+            "prediction": prediction,
+            "lower": np.maximum(prediction - half, self.floor),
+            "upper": prediction + half,
+        }
+        if air := self.site.ventilation:
+            # Q = 100·q·K / (limit − intake), in m³/min.
+            numbers["air_needed"] = 100 * numbers["upper"] * air.k / (air.limit - air.intake)
+        if explain:
+            shares = self.predictor.contributions(x)
+            numbers["baseline"] = prediction - shares.sum(axis=1).to_numpy()
+            numbers |= {f"contribution_{name}": shares[name].to_numpy() for name in shares}
+        blind = x[self.required].isna().all(axis=1).to_numpy() if degraded.any() else degraded
+        frame = answers(
+            numbers, degraded, outside, absurd | blind | (lost > 0.75 * sum(self.reach.values()))
+        )
+        return frame.assign(reason=[text.strip() for text in reasons]) if explain else frame

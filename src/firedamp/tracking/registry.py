@@ -1,0 +1,89 @@
+"""Registered versions and their aliases. Which model is live is `champion`, whoever set it."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mlflow.artifacts import download_artifacts
+from mlflow.exceptions import MlflowException
+
+from firedamp.home import lock
+from firedamp.schemas.errors import InputError, suggestion
+from firedamp.tracking.store import client
+
+if TYPE_CHECKING:
+    from firedamp.models import Model
+
+ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
+
+
+def aliases(site: str) -> dict[str, int]:
+    try:
+        found = client().get_registered_model(site).aliases
+    except MlflowException as error:
+        if error.error_code not in ABSENT:
+            raise
+        return {}
+    return {alias: int(version) for alias, version in found.items()}
+
+
+def require(site: str) -> None:
+    names = [model.name for model in client().search_registered_models(max_results=1000)]
+    if site not in names:
+        advice = suggestion(site, names) if names else ""
+        raise InputError(
+            f'No model of "{site}" is registered: run `firedamp train`. {advice}'.strip()
+        )
+
+
+def details(site: str, version: int) -> Any:
+    try:
+        return client().get_model_version(site, str(version))
+    except MlflowException as error:
+        if error.error_code not in ABSENT:
+            raise
+        require(site)
+        raise InputError(f"{site} has no version {version}.") from None
+
+
+def load(site: str, version: int | None = None) -> tuple["Model", int]:
+    """A version, or else the champion, run by the installed code."""
+    from firedamp import models
+
+    if version is None and (version := aliases(site).get("champion")) is None:
+        require(site)
+        raise InputError(
+            f"{site} has no champion: choose one with `firedamp promote {site} VERSION`."
+        )
+    mlflow = client()
+    details(site, version)
+    source = mlflow.get_model_version_download_uri(site, str(version))
+    with tempfile.TemporaryDirectory() as folder:
+        path = download_artifacts(
+            f"{source}/data/model.json", dst_path=folder, tracking_uri=mlflow.tracking_uri
+        )
+        return models.load(Path(path)), version
+
+
+def register(site: str, about: str, run_id: str, model_id: str, tags: Mapping[str, str]) -> int:
+    """Make a logged model a new version, with no alias yet. A second call finds the first's."""
+    mlflow = client()
+    with lock(f"aliases-{site}"):
+        try:
+            mlflow.create_registered_model(site, description=about)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                raise
+        if earlier := mlflow.search_model_versions(f"run_id = '{run_id}'"):
+            return int(earlier[0].version)
+        source = mlflow.get_logged_model(model_id).artifact_location
+        made = mlflow.create_model_version(site, source, run_id, dict(tags), model_id=model_id)
+    return int(made.version)
+
+
+def annotate(site: str, version: int, description: str, tags: Mapping[str, str]) -> None:
+    mlflow = client()
+    mlflow.update_model_version(site, str(version), description)
+    for name, value in tags.items():
+        mlflow.set_model_version_tag(site, str(version), name, value)
