@@ -1,0 +1,114 @@
+"""Match a file's headers to the columns that the caller names, and find their units."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, Self
+
+from firedamp.schemas.errors import InputError
+from firedamp.schemas.site import Data, Site
+
+Role = Literal["time", "number", "text", "ignored", "inferred", "unread"]
+
+_BASE_UNIT = (
+    r"(?:[kcm]?m[23]?|[mk]?g|[mk]?t|[hkm]?pa|m?bar|mmhg|ppm|ppb|[km]?wh?|k?v|m?a|hz|rpm|s|sec|min|h"
+    r"|d|days?|deg(?:rees?)? ?[cf]?|°[cf]?|l|ft|cfm|[米吨度天]|立方米)"
+)
+_UNIT = re.compile(
+    rf"(?:vol\.? ?)?[%‰] ?(?:ch4|vol|lel|rh)?|(?:[μ1]g?|{_BASE_UNIT})(?:[/·*]{_BASE_UNIT}(?:-1)?)+"
+    rf"|{_BASE_UNIT}"
+)
+_BRACKETED = re.compile(r"[(\[（【]([^()\[\]（）【】]+)[)\]）】]$")
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """What is left of a name without its spaces, letter case and full-width forms."""
+    return re.sub(r"[\s\u200b\ufeff]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_unit(text: str) -> bool:
+    """Whether the text is a unit that mines use, such as `m³/min`."""
+    return bool(_UNIT.fullmatch(unicodedata.normalize("NFKC", text).lower().replace("^", "")))
+
+
+def unit_in(header: str) -> str | None:
+    """The unit that ends a header: `depth (m)`, `埋深/m`. The `(GT)` of `CO(GT)` is none."""
+    if found := _BRACKETED.search(header):
+        words = re.split(r"[,，] ?| in ", found[1].strip())
+        return found[1].strip() if is_unit(words[0]) else None
+    _, *rest = re.split(r"[/,] ?", header, maxsplit=1)
+    return rest[0] if rest and is_unit(rest[0]) else None
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which columns the caller wants, as what, and what it knows of how they are written."""
+
+    data: Data
+    roles: dict[str, Role]
+    others: Role
+    hints: Mapping[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        site: Site,
+        numbers: Collection[str],
+        texts: Collection[str],
+        only: bool,
+        hints: Mapping[str, str] | None,
+    ) -> Self:
+        data, long = site.data, site.data.long
+        roles: dict[str, Role] = {}
+        if not long:  # there, [columns.*] and the target name sensors and not headers
+            for name, column in site.columns.items():
+                numeric = column.kind or column.min is not None or column.max is not None
+                role: Role = "number" if numeric else "inferred"
+                roles[name] = "text" if column.kind == "category" else role
+            roles[data.target] = "number"
+        if data.group:
+            roles[data.group] = "text"
+        roles.update(dict.fromkeys(data.ignore, "ignored"))
+        if only:
+            roles = dict.fromkeys(roles, "unread")
+        roles.update(dict.fromkeys(numbers, "number"))
+        roles.update(dict.fromkeys(texts, "text"))
+        if long:
+            roles.update(dict.fromkeys(filter(None, (long.sensor, long.status)), "text"))
+            roles[long.value] = "number"
+        else:
+            for name, column in site.columns.items():
+                roles.update({c: roles[name] for c in column.codes if c not in roles})
+        roles.update(dict.fromkeys(data.time, "time"))
+        return cls(data, roles, "unread" if only else "inferred", hints or {})
+
+    def role(self, name: str) -> Role:
+        return self.roles.get(name, self.others)
+
+    def count_named(self, row: Sequence[str]) -> int:
+        """How many of the caller's columns the row names."""
+        return len({fold(name) for name in self.roles} & {fold(cell) for cell in row})
+
+    def names(self, source: str, headers: Sequence[str]) -> list[str]:
+        """Each header in the caller's spelling. A column without one is `column 3`."""
+        # An exact match comes first, so that `t` and `T` can be two columns.
+        exact = {name.strip(): name for name in self.roles}
+        loose = {fold(name): name for bare, name in exact.items() if bare not in headers}
+        names = [
+            exact.get(header) or loose.get(fold(header)) or header or f"column {place}"
+            for place, header in enumerate(headers, 1)
+        ]
+        places: dict[str, list[str]] = {}
+        for place, name in enumerate(names, 1):
+            places.setdefault(name, []).append(str(place))
+        if repeated := [
+            f'{source}: "{name}" names {"two" if len(at) == 2 else len(at)} columns '
+            f"(numbers {' and '.join(at)}). Give each column its own name."
+            for name, at in places.items()
+            if len(at) > 1 and self.role(name) != "unread"
+        ]:
+            raise InputError(*repeated)
+        return names
