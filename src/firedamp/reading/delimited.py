@@ -175,7 +175,7 @@ def _read_plain(grid: Grid, body: _Body, sample: Sequence[list[str]], request: R
     }
     spellings = {cell for cells in numeric.values() for cell in cells}
     proofs = proven_marks(spellings)
-    mark = data.decimal or next(iter(proofs), None)
+    mark = data.decimal or min(proofs, default="")
     if not mark and grid.point_is_decimal and not any("," in "".join(row) for row in sample):
         mark = "."
     if not numeric or not mark or len(proofs) > 1:

@@ -22,6 +22,7 @@ _SUMMARY = rf"({_TOTAL}|{_STATISTIC})\s*([:：(（].*)?"
 _REMARK = re.compile(
     r"#\s|\*|(notes?|source|exported|generated|printed|end of)\b|备?注|说明|制表|导出", re.I
 )
+_DATED = re.compile(r"\d+[-/.年]\d+[-/.月]\d|\d+:\d\d")
 _VALUE = re.compile(r"[<>≤≥]?[-+]?[.,]?\d")
 
 
@@ -30,7 +31,10 @@ def find_header(grid: Grid, head: Sequence[Row], request: Request) -> int:
     filled = [sum(map(bool, cells)) for _, cells in head]
     if not any(filled):
         raise InputError(f"{grid.source} is empty.")
-    named = [request.count_named(cells) for _, cells in head]
+    # A row of a long export names its sensor, but unlike a header it holds a time.
+    named = [
+        0 if any(map(_DATED.match, cells)) else request.count_named(cells) for _, cells in head
+    ]
     if stated := request.data.header_line:
         place = next((p for p, (line, _) in enumerate(head) if line == stated and filled[p]), -1)
         if place < 0:
@@ -70,6 +74,8 @@ def _holds_units(cells: Sequence[str], names: Sequence[str], request: Request) -
     """A row of data has a number or a time somewhere, and a unit only as a category."""
     if any(_VALUE.match(cell) and not is_unit(cell) for cell in cells):
         return False
+    if set(cells) <= {"", "-", "—"}:  # no column has a unit, unless a row is to be predicted
+        return request.others != "unread" or bool(request.data.time)
     words = [
         cell
         for cell, name in zip(cells, names, strict=False)

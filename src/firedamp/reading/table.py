@@ -40,7 +40,8 @@ def to_table(grid: Grid, request: Request) -> Table:
             cells[name] = column
         elif header:
             grid.notes.append(f"Column {name} is empty and was left out.")
-    clock = [cells.pop(name) for name in data.time]
+    clock = [cells[name] for name in data.time]
+    cells = {name: column for name, column in cells.items() if name not in data.time}
 
     numeric = {}
     for name, column in cells.items():
