@@ -9,9 +9,9 @@ from cronsim import CronSim
 from prefect import Flow, get_client
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterId
 from prefect.client.schemas.filters import FlowRunFilter as Filter
-from prefect.deployments.runner import EntrypointType
 from prefect.runner import Runner
 from prefect.schedules import Cron, Interval
+from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
 from firedamp.flows.comparing import compare, compare_samplers

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from prefect.states import Completed, Failed, State
+from prefect import State
+from prefect.states import Completed, Failed
 
 from firedamp import sites
 from firedamp.flows.running import flow, unattended

@@ -46,7 +46,7 @@ def connected() -> Iterator[None]:
     with prefect_api() as embedded:
         if embedded:
             embedded.wait()
-        address = {
+        address: dict[Any, str | None] = {
             settings.PREFECT_API_URL: os.environ["PREFECT_API_URL"],
             settings.PREFECT_API_AUTH_STRING: os.environ.get("PREFECT_API_AUTH_STRING"),
         }
@@ -122,7 +122,7 @@ def close_abandoned() -> None:
 
 def _crash(flow_run_id: UUID) -> bool:
     """Mark a flow run and its tasks as crashed, and say whether it had not ended by itself."""
-    crashed = Crashed(message="Its process was killed.")
+    crashed: Any = Crashed(message="Its process was killed.")
     with get_client(sync_client=True) as prefect, suppress(ObjectNotFound):
         state = prefect.read_flow_run(flow_run_id).state
         own = FlowRunFilter(id=FlowRunFilterId(any_=[flow_run_id]))

@@ -11,7 +11,7 @@ from firedamp.schemas.errors import InputError
 
 def run_on_cluster(task: Any, jobs: Sequence[tuple[Any, ...]], address: str) -> list[Any]:
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise InputError('FIREDAMP_DASK is set, but the extra "dask" is not installed.') from None
     names = inspect.signature(task.fn).parameters

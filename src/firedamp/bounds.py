@@ -22,7 +22,7 @@ def conformal(scores: Floats, coverage: float) -> float:
 def excess(values: Floats, low: float, high: float) -> Floats:
     """How far values lie outside a range, in widths of that range. Gaps count as inside."""
     outside = np.fmax(np.maximum(low - values, values - high), 0.0)
-    return outside / (high - low) if high > low else np.sign(outside)
+    return np.asarray(outside / (high - low) if high > low else np.sign(outside))
 
 
 def answers(

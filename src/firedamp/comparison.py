@@ -11,7 +11,7 @@ import pandas as pd
 from firedamp import jobs, learning
 from firedamp.data import Cleaned
 from firedamp.evaluation.metrics import rmse
-from firedamp.evaluation.noise import bootstrap, time_blocks
+from firedamp.evaluation.noise import bootstrap, rmse_ratio, time_blocks
 from firedamp.learning import Selection, Tuning
 from firedamp.modelling.examples import Split
 from firedamp.modelling.predictor import Fit
@@ -107,22 +107,19 @@ def leaderboard(entries: Sequence[Entry]) -> pd.DataFrame:
         ).dropna()
         blocks = scored[entries[0].recipe]["group"][errors.index].to_numpy()
         blocks = blocks if steps is None else time_blocks(blocks, steps)
-        squared = {name: errors[name].to_numpy() ** 2 for name in errors}
-        ranked = sorted(entries, key=lambda entry: squared[entry.recipe].mean())
+        ranked = sorted(entries, key=lambda entry: rmse(errors[entry.recipe]))
         for entry in ranked:
-            own, found = squared[entry.recipe], entry.evaluation.metrics[horizon]
-            interval, gap = (
-                bootstrap(own, blocks),
-                bootstrap(own - squared[ranked[0].recipe], blocks),
-            )
-            standing = "behind" if gap.low > 0 else "within noise"
+            own, found = errors[entry.recipe].to_numpy(), entry.evaluation.metrics[horizon]
+            interval = rmse_ratio(own, np.ones(len(own)), blocks)
+            gap = rmse_ratio(own, errors[ranked[0].recipe].to_numpy(), blocks)
+            standing = "behind" if gap.low > 1 else "within noise"
             rows.append(
                 {
                     "horizon": horizon,
                     "recipe": entry.recipe,
-                    "rmse": rmse(errors[entry.recipe]),
-                    "rmse_low": max(interval.low, 0) ** 0.5,
-                    "rmse_high": interval.high**0.5,
+                    "rmse": interval.value,
+                    "rmse_low": interval.low,
+                    "rmse_high": interval.high,
                     **{name: found.get(name, np.nan) for name in ("mae", "r2", "bias", "coverage")},
                     "standing": "best" if entry is ranked[0] else standing,
                 }

@@ -49,7 +49,7 @@ def read_recent(paths: Sequence[Path], history: int, site: Site, **options: Any)
     }
     new = [path for path in paths if keys[path] not in known]
     tables = dict(zip(new, read_all(new, site, **options), strict=True))
-    ends = {path: known.get(keys[path]) for path in paths}
+    ends = {path: known.get(keys[path], 0) for path in paths}
     ends |= {path: int(nanoseconds(table).max(initial=0)) for path, table in tables.items()}
     if new:
         write_whole(index, json.dumps({keys[path]: end for path, end in ends.items()}))

@@ -18,7 +18,7 @@ from firedamp.series.cleaning import CleanSeries
 from firedamp.series.examples import features, horizons, series_examples
 from firedamp.series.filling import held
 from firedamp.series.forecaster import Forecaster
-from firedamp.series.model import SeriesModel
+from firedamp.series.model import SeriesModel, nested
 from firedamp.stored import Floats
 from firedamp.tables.examples import table_examples
 from firedamp.tables.model import TableModel
@@ -126,6 +126,7 @@ def evaluation(cleaned: Cleaned, parts: Sequence[pd.DataFrame]) -> Evaluation:
     scored = pd.concat(parts, ignore_index=True)
     if not isinstance(cleaned, CleanSeries):
         return Evaluation(scored, {"": measure(scored)})
+    scored = nested(scored)
     limit, steps = cleaned.site.forecast.limit, horizons(cleaned)
     by_horizon = scored.groupby("horizon", sort=False)
     return Evaluation(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -22,14 +23,19 @@ from firedamp.tuning.engine import Budget, Trial, sampler_named, search, winner
 
 TABLE_FOLDS, SERIES_FOLDS = 5, 3
 MOST_TUNING_ROWS = 20_000
-# Above this many rows, a trial is dear and the best parameters are plain to see sooner.
-ROWS_FOR_FULL_BUDGET = 2000
+# Up to so many rows, so many trials. With more rows a trial is dearer, and the best is plain sooner.
+BUDGETS = {200: 300, 2000: 100, math.inf: 60}
 NO_TREES = {"n_estimators": 0}
 
 Progress = Callable[[int], None] | None
+Step = TypeVar("Step")
 
-# Threaded linear algebra adds in an order that depends on the machine, and does not survive a fork.
-_one_thread = ThreadpoolController().wrap(limits=1)
+_THREADS = ThreadpoolController()
+
+
+def _one_thread(step: Step) -> Step:
+    """Threaded linear algebra adds in an order that depends on the machine, and hangs in a fork."""
+    return cast(Step, _THREADS.wrap(limits=1)(step))
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ class Selection:
         recipe = self.final.recipe
         if recipe.space is None:
             return 0
-        usual = recipe.trials if len(self.examples) <= ROWS_FOR_FULL_BUDGET else 60
+        usual = next(trials for rows, trials in BUDGETS.items() if len(self.examples) <= rows)
         return self.training.trials or min(usual, recipe.trials)
 
 
@@ -125,7 +131,12 @@ def tune(selection: Selection, cores: int | None = None, progress: Progress = No
 def fit(selection: Selection, params: Params, cores: int | None = None) -> Fit:
     validated = np.concatenate([split.test for split in selection.splits])
     errors = _errors(selection.folds, params, cores)
-    return Fit(selection.final.fit(params), selection.examples, validated, errors)
+    return Fit(
+        selection.final.fit(selection.final.recipe.finish(params)),
+        selection.examples,
+        validated,
+        errors,
+    )
 
 
 def _beyond_noise(gains: Floats, selection: Selection) -> bool:

@@ -2,20 +2,21 @@
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from firedamp.stored import Ints, Stored
 
 
 class Provenance(Stored):
-    hints: dict[str, str] = {}
+    hints: dict[str, str] = Field(default_factory=dict)
     """What the training files proved about their decimal mark and order of dates."""
     rows: tuple[int, ...] = ()
     """A table's rows, by `row_keys`."""
     until: int = 0
     """A series' last time, in nanoseconds."""
-    spreads: dict[str, tuple[float, float]] = {}
+    spreads: dict[str, tuple[float, float]] = Field(default_factory=dict)
     """Each numeric column's mean and standard deviation."""
-    rmse: dict[str, float] = {}
+    rmse: dict[str, float] = Field(default_factory=dict)
     """The cross-validated error at each horizon."""
     unrest: float = 0.0
     """How much a series' target moved per step, in its most restless stretch."""

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from firedamp.evaluation.metrics import rmse
-from firedamp.evaluation.noise import bootstrap
+from firedamp.evaluation.noise import bootstrap, rmse_ratio
 from firedamp.stored import Ints
 
 FEWEST_BLOCKS = 8
-# A gain in squared error smaller than this share is not worth a change of model.
-LEAST_GAIN = 0.02
+# A smaller gain is not worth a change of model.
+HIGHEST_RATIO = 0.99
 
 
 @dataclass(frozen=True)
@@ -39,27 +39,27 @@ def judge(
     actual, horizon = challenger["actual"], challenger["horizon"]
     new, old = actual - challenger["prediction"], actual - champion["prediction"]
     # Each horizon counts alike, in units of the champion's error there.
-    unit = (old**2).groupby(horizon).transform("mean").clip(lower=1e-24)
-    gain = bootstrap(((old**2 - new**2) / unit).to_numpy(), blocks)
+    unit = old.groupby(horizon).transform(rmse).clip(lower=1e-12)
+    ratio = rmse_ratio((new / unit).to_numpy(), (old / unit).to_numpy(), blocks)
     figures = {
         "fresh_rows": len(blocks),
         "challenger_rmse": rmse(new),
         "champion_rmse": rmse(old),
-        "gain": gain.mean,
-        "gain_low": gain.low,
-        "gain_high": gain.high,
+        "rmse_ratio": ratio.value,
+        "rmse_ratio_low": ratio.low,
+        "rmse_ratio_high": ratio.high,
     }
     scores = (
         f"RMSE {rmse(new):.3g} against the champion's {rmse(old):.3g} on {len(blocks):,} fresh rows"
     )
-    if gain.high < 0:
+    if ratio.low > 1:
         return Verdict("worse", f"Clearly worse: {scores}.", figures)
     for name, rows in horizon.groupby(horizon).indices.items():
         if veto := _veto(challenger.iloc[rows], champion.iloc[rows], blocks[rows], coverage):
             return Verdict(
                 "vetoed", f"{f'At {name} it' if name else 'It'} {veto}; {scores}.", figures
             )
-    if gain.low > 0 and gain.mean > LEAST_GAIN:
+    if ratio.high < 1 and ratio.value < HIGHEST_RATIO:
         return Verdict("better", f"Clearly better: {scores}.", figures)
     return Verdict("no clear gain", f"The difference is within noise: {scores}.", figures)
 

@@ -14,24 +14,36 @@ PENALTIES = np.logspace(-5, 2, 29)
 
 
 def ridge(z: Floats, y: Floats, folds: list[Split], signs: Floats) -> Line:
-    """Ridge with a cross-validated penalty. A weight keeps the sign given for it, if any."""
+    """Ridge on centred columns. A weight keeps the sign given for it, if any.
+
+    On few rows, cross-validation picks erratic penalties, and the marginal likelihood is fooled by
+    near-twins. The penalty midway between their choices predicts better than either.
+    """
     spread = z.std(axis=0)
     spread[spread == 0] = 1.0
     z = z / spread
     errors = np.zeros(len(PENALTIES))
     for train, test in folds:
         centre, mean = z[train].mean(axis=0), y[train].mean()
-        a = z[train] - centre
-        values, vectors = np.linalg.eigh(a.T @ a / len(a))
-        pull = vectors.T @ (a.T @ (y[train] - mean)) / len(a)
-        weights = vectors @ (pull[:, None] / (values[:, None] + PENALTIES))
+        weights = _ridges(z[train] - centre, y[train] - mean)[0]
         errors += (((z[test] - centre) @ weights + mean - y[test, None]) ** 2).sum(axis=0)
-    gram = z.T @ z / len(z) + PENALTIES[errors.argmin()] * np.eye(z.shape[1])
+    penalty = PENALTIES[(errors.argmin() + _ridges(z, y - y.mean())[1].argmin() + 1) // 2]
+    gram = z.T @ z / len(z) + penalty * np.eye(z.shape[1])
     root = np.linalg.cholesky(gram)
     goal = np.linalg.solve(root, z.T @ (y - y.mean()) / len(z))
     bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
     fitted = lsq_linear(root.T, goal, bounds, method="bvls").x
     return Line(weights=fitted / spread, intercept=y.mean())
+
+
+def _ridges(z: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """For each penalty: the weights, and −2 times the log marginal likelihood."""
+    values, vectors = np.linalg.eigh(z.T @ z / len(z))
+    pull = (vectors.T @ (z.T @ y) / len(z))[:, None]
+    shrunk = pull / (values[:, None] + PENALTIES)
+    left = np.maximum(y.var() - (pull * shrunk).sum(axis=0), 1e-300)
+    complexity = np.log1p(values[:, None] / PENALTIES).sum(axis=0)
+    return vectors @ shrunk, (len(y) - 1) * np.log(left) + complexity
 
 
 def least_squares(z: Floats, y: Floats) -> Line:

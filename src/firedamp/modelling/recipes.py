@@ -29,6 +29,8 @@ class Recipe:
     fixed: Params = field(default_factory=dict)
     space: Callable[[int], Space] | None = None
     """From the number of training rows to the distributions to search."""
+    finish: Callable[[Params], Params] = dict
+    """From the winning parameters to those of the final fit."""
     trials: int = 300
     woa: Literal["improved", "paper"] = "improved"
 
@@ -42,13 +44,27 @@ def _anchored_space(rows: int) -> Space:
     return {
         # Splitting midway between values carries better to new rows, but is slow on many.
         "tree_method": CategoricalDistribution(["exact" if rows <= 2000 else "hist"]),
-        "n_estimators": Whole(5, min(600, max(60, 2 * rows)), log=True),
-        "learning_rate": Real(0.02, 0.4, log=True),
+        "n_estimators": Whole(5, min(200, max(60, 2 * rows)), log=True),
+        "learning_rate": Real(0.03, 0.4, log=True),
         "max_depth": Whole(2, 8),
         "min_child_weight": Real(1, max(4, rows / 20), log=True),
         "reg_lambda": Real(0.1, 100, log=True),
         "subsample": Real(0.5, 1),
         "colsample_bylevel": Real(0.2, 1),
+    }
+
+
+def _finer_steps(params: Params) -> Params:
+    """Search in long steps, which is quick, and fit in short ones, which is more accurate.
+
+    A quarter of the rate takes four times the trees, and a quarter more rows than a fold one more.
+    """
+    if not params["n_estimators"]:
+        return params
+    return {
+        **params,
+        "n_estimators": 5 * params["n_estimators"],
+        "learning_rate": params["learning_rate"] / 4,
     }
 
 
@@ -69,6 +85,7 @@ RECIPES = {
         "ridge over all factors, corrected by tuned trees on LASSO's picks",
         *("lasso+bends", "ridge", trees),
         space=_anchored_space,
+        finish=_finer_steps,
     ),
     "paper": Recipe(
         "LASSO-WOA-XGBoost as published",

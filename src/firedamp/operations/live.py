@@ -60,7 +60,7 @@ def keep(
 
 def last_reading(site: Site, tables: Sequence[Table]) -> datetime:
     """When the newest row was recorded. Without a zone, times are the schedule's or this machine's."""
-    time = pd.Timestamp(newest(tables)).floor("us").to_pydatetime()
+    time: datetime = pd.Timestamp(newest(tables)).floor("us").to_pydatetime()
     if any(table.time is not None and table.time.dt.tz for table in tables):
         return time.replace(tzinfo=UTC)
     return (

@@ -53,17 +53,11 @@ def sampler_page(
     site: Site, attempts: Sequence[Attempt], board: pd.DataFrame, summary: Sequence[str]
 ) -> str:
     score = Axis(f"Best cross-validated RMSE{target_unit(site)}")
-    caption = (
-        "The line is the median over seeds, and the band runs from the best seed to the worst."
-    )
+    caption = "The line is the mean over seeds, and the band holds the middle half of them."
     by_trial = Plot("Against trials", Axis("Trials"), score, caption)
     by_time = Plot("Against time", Axis("Seconds", log=True), score, caption)
-    seconds = np.geomspace(
-        *np.quantile(
-            [t.seconds for a in attempts for t in a.trials[:: len(a.trials) - 1 or 1]], [0, 1]
-        ),
-        200,
-    )
+    soonest = min(attempt.trials[0].seconds for attempt in attempts)
+    seconds = np.geomspace(soonest, max(attempt.trials[-1].seconds for attempt in attempts), 200)
     for name, colour in zip(sorted(board["sampler"], reverse=True), COLOURS, strict=False):
         curves = [attempt.best_so_far for attempt in attempts if attempt.sampler == name]
         counted = pd.concat([curve.reset_index(drop=True) for curve in curves], axis=1).ffill()
@@ -80,8 +74,8 @@ def sampler_page(
             (by_trial, counted.index + 1, counted),
             (by_time, timed.index, timed),
         ):
-            plot.band(x, table.min(axis=1), table.max(axis=1), colour).add(
-                "line", x, table.median(axis=1), colour, name
+            plot.band(x, *table.quantile([0.25, 0.75], axis=1).to_numpy(), colour).add(
+                "line", x, table.mean(axis=1), colour, name
             )
     return page(
         f"{site.name}: samplers compared", summary, {"Best so far": [board, by_trial, by_time]}

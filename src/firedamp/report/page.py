@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 from jinja2 import Template
@@ -9,7 +10,7 @@ from jinja2 import Template
 from firedamp.report.plot import HeatMap, Plot
 from firedamp.report.text import cell
 
-Item = str | pd.DataFrame | Plot | HeatMap
+Item: TypeAlias = str | pd.DataFrame | Plot | HeatMap
 
 
 def page(title: str, summary: Sequence[str], sections: Mapping[str, Sequence[Item]]) -> str:

@@ -113,7 +113,7 @@ def svg(width: int, height: int, parts: Sequence[Markup]) -> Markup:
 
 @dataclass(frozen=True)
 class HeatMap:
-    """Values from −1 (blue) to 1 (red)."""
+    """Values from −1 (blue) to 1 (orange)."""
 
     title: str
     names: Sequence[str]
@@ -134,7 +134,7 @@ class HeatMap:
                 square = '<rect x="{0:.1f}" y="{1:.1f}" width="{2:.1f}" height="{2:.1f}" fill="{3}" opacity="{4:.2f}"/>'
                 parts.append(Markup(square).format(x, y, cell - 1, colour, 0.8 * abs(value)))
                 text = Markup(_TEXT).format(
-                    x + cell / 2, middle - 1, "middle", f"{value:.1f}", f"{value:.3f}"
+                    x + cell / 2, middle - 1, "middle", f"{value:z.1f}", f"{value:.3f}"
                 )
                 parts.append(Markup('<g font-size="9">{}</g>').format(text))
         return svg(510, round(bottom + margin), parts)
@@ -169,7 +169,9 @@ def _scale(
     if axis.names:
         return place, [(float(place(k)), name) for k, name in enumerate(axis.names)]
     if axis.log:
-        ticks = 10.0 ** np.arange(math.ceil(low), high)
+        multiples = [1] if high - low > 2.2 else [1, 2, 5]
+        ticks = np.outer(10.0 ** np.arange(math.floor(low), high), multiples).ravel()
+        ticks = ticks[(ticks >= 10**low) & (ticks <= 10**high)]
     else:
         rough = (high - low) / axis.unit / 7
         step = (

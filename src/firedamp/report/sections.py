@@ -48,7 +48,7 @@ def correlation(columns: pd.DataFrame, target: str) -> list[Item]:
     )
     matrix = numbers[[*shown, target]].corr().to_numpy()
     heat = HeatMap(
-        "Correlation", [*shown, target], matrix, "Pearson's r: red is positive, blue negative."
+        "Correlation", [*shown, target], matrix, "Pearson's r: orange is positive, blue negative."
     )
     return [heat, bars.spans("bars", 1, inflation)]
 

@@ -37,7 +37,7 @@ def training_summary(learnt: Learnt, judged: Judged) -> list[str]:
     lines += [note for note in learnt.notes if "left out" in note]
     if changed := len(learnt.cleaned.ledger):
         lines.append(
-            f"Cleaning made {changed:,} entries in its ledger; `firedamp check` sums them up."
+            f"Entries in the cleaning ledger: {changed:,}. The report and the check command sum them up."
         )
     lines.append("The registered model was then refitted on all rows.")
     return _labelled(site, lines)
@@ -85,7 +85,7 @@ def comparison_summary(
             f"{f'At {horizon}, tested' if horizon else 'Tested'} {how}, {best['recipe']} is best, with an RMSE of "
             f"{best['rmse']:.3g}. {_lead(rows['recipe'], rows['standing'])}"
         )
-    lines.append(f"{board['recipe'][0]} is {RECIPES[board['recipe'][0]].summary}.")
+    lines.append(f"The recipe {board['recipe'][0]}: {RECIPES[board['recipe'][0]].summary}.")
     return _labelled(cleaned.site, lines)
 
 

@@ -28,6 +28,8 @@ class Habits(Stored):
     """Nanoseconds for which a reading stands."""
     frozen_after: int
     """Steps of one unchanging value."""
+    is_switch: bool
+    """Whether it has only two states, such as producing or not."""
 
 
 class Plan(Stored):
@@ -183,20 +185,21 @@ def _channel(
 
     steady = held(mean, site.data.max_gap)
     changed = np.concatenate([[True], steady[1:] != steady[:-1]])
-    frozen_after = (
-        known.frozen_after if known else _frozen_after(np.flatnonzero(changed), grid.size)
-    )
-    frozen = since(changed) >= frozen_after
+    habits = known or _habits(hold, steady, changed)
+    frozen = since(changed) >= habits.frozen_after
     signal = filled(seen, site.data.max_gap, *valid_range(site, readings.name))
     channel = Channel(mean, peak, frozen, np.where(frozen, np.nan, signal))
-    return channel, Habits(hold=hold, frozen_after=frozen_after)
+    return channel, habits
 
 
-def _frozen_after(changes: Ints, size: int) -> int:
-    """Half as long again as the longest flat run, leaving out runs that were freezes themselves."""
-    longest = np.sort(np.diff(changes, append=size))[-3:]
-    credible = longest[longest <= 5 * longest[0]]
-    return max(SHORTEST_FREEZE, int(1.5 * credible[-1]))
+def _habits(hold: int, steady: Floats, changed: Flags) -> Habits:
+    """Frozen is half as long again as the longest flat run that was not itself a freeze."""
+    longest = np.sort(np.diff(np.flatnonzero(changed), append=len(changed)))[-3:]
+    is_switch = pd.Series(steady[changed]).nunique() <= 2
+    # A switch rightly stays off for a whole weekend.
+    credible = longest[(longest <= 5 * longest[0]) | is_switch]
+    frozen_after = max(SHORTEST_FREEZE, int(1.5 * credible[-1]))
+    return Habits(hold=hold, frozen_after=frozen_after, is_switch=is_switch)
 
 
 def _runs(flags: Flags) -> tuple[Ints, Ints]:

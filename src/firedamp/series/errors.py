@@ -28,7 +28,7 @@ class Errors(Stored):
     def chance_above(self, scaled: Floats) -> Floats:
         """Past the largest error seen, the chance keeps falling but never becomes zero."""
         inside = np.interp(scaled, self.knots, 1 - CHANCES)
-        return inside / (1 + np.maximum(scaled - self.knots[-1], 0)) ** 2
+        return np.asarray(inside / (1 + np.maximum(scaled - self.knots[-1], 0)) ** 2)
 
 
 def _quantile(drivers: Floats, errors: Floats, level: float) -> Floats:

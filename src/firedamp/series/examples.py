@@ -56,21 +56,13 @@ def features(series: CleanSeries, steps: int) -> Features:
             "A horizon of 0s estimates the target from other sensors, but none is left."
         )
     directed = tuple(name for name in sides if site.column(name).sign)
-    wandering = [name for name in sides if _wanders(series.channels[name].signal, 8 * steps)]
+    switches = tuple(name for name in sides if series.plan.sensors[name].is_switch)
     return Features(
         target=site.data.target,
         sides=tuple(sides),
         directed=directed,
-        wandering=(site.data.target, *wandering),
+        switches=switches,
         steps=steps,
-    )
-
-
-def _wanders(signal: Floats, steps: int) -> bool:
-    """Whether a signal's changes over `steps` are small beside its whole spread."""
-    signal = signal[~np.isnan(signal)]
-    return 0 < steps < len(signal) and bool(
-        (signal[steps:] - signal[:-steps]).std() < 0.5 * signal.std()
     )
 
 
@@ -86,7 +78,7 @@ def series_examples(series: CleanSeries, horizon: str, steps: int) -> Examples:
     site, spec = series.site, features(series, steps)
     target = series.channels[spec.target]
     y = labels(target, steps)
-    rows = np.flatnonzero(~np.isnan(y) & target.real)
+    rows: Ints = np.flatnonzero(~np.isnan(y) & target.real)
     if len(rows) < (needed := FEWEST_STEPS + 4 * steps):
         raise InputError(
             f"Too few readings of {spec.target} for the horizon {horizon}: {len(rows)} steps can "
@@ -117,4 +109,4 @@ def series_examples(series: CleanSeries, horizon: str, steps: int) -> Examples:
 def _thinned(rows: Ints, steps: int) -> Ints:
     """Of a very long log, evenly spread stretches, each long enough to hold whole episodes."""
     stretch = np.arange(len(rows))[::-1] // min(max(64, 8 * steps), MOST_STEPS // 50)
-    return rows[stretch % -(-len(rows) // MOST_STEPS) == 0]
+    return np.asarray(rows[stretch % -(-len(rows) // MOST_STEPS) == 0])

@@ -36,7 +36,7 @@ def brown(windows: Floats, ahead: Ints, alpha: float = ALPHA) -> Floats:
     weighted = (6 - 5 * alpha) * first - 2 * (5 - 4 * alpha) * second + (4 - 3 * alpha) * third
     b = alpha / (2 * (1 - alpha) ** 2) * weighted
     c = alpha**2 / (1 - alpha) ** 2 * (first - 2 * second + third)
-    return a + b * ahead + c * ahead**2 / 2
+    return np.asarray(a + b * ahead + c * ahead**2 / 2)
 
 
 def filled(values: Floats, steps: int, low: float, high: float) -> Floats:

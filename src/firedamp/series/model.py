@@ -11,7 +11,7 @@ from firedamp.provenance import Provenance
 from firedamp.reading import Table
 from firedamp.schemas.errors import InputError
 from firedamp.schemas.site import Site
-from firedamp.series.cleaning import Plan, clean_series
+from firedamp.series.cleaning import Plan, clean_series, span
 from firedamp.series.filling import MEMORY
 from firedamp.series.forecaster import Forecaster
 from firedamp.series.readings import nanoseconds
@@ -86,7 +86,7 @@ class SeriesModel(Stored):
             for forecaster in self.forecasters
             for part in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
         ]
-        return pd.concat(frames).sort_index(kind="stable").reset_index(drop=True)
+        return nested(pd.concat(frames).sort_index(kind="stable").reset_index(drop=True))
 
     def window(self, tables: Sequence[Table], since: int) -> list[Table]:
         """The rows that forecasts from `since` on depend on."""
@@ -96,6 +96,24 @@ class SeriesModel(Stored):
             if (keep := nanoseconds(table) >= since - self.history).any():
                 recent.append(replace(table, frame=table.frame[keep], time=table.time[keep]))
         return recent
+
+
+def nested(answers: pd.DataFrame) -> pd.DataFrame:
+    """A longer horizon holds the shorter ones, so its forecast is never the calmer."""
+    lengths = answers["horizon"].map({name: span(name) for name in answers["horizon"].unique()})
+    ahead = answers.loc[lengths[lengths > 0].sort_values(kind="stable").index].dropna(
+        subset="prediction"
+    )
+    raised = (
+        ahead.filter(["prediction", "lower", "upper", "p_exceed", "warning"])
+        .groupby(ahead["time"])
+        .cummax()
+    )
+    if "reason" in ahead:
+        raised["baseline"] = ahead["baseline"] + raised["prediction"] - ahead["prediction"]
+    return answers.assign(
+        **{name: raised[name].reindex(answers.index).fillna(answers[name]) for name in raised}
+    )
 
 
 def newest(tables: Sequence[Table]) -> int:

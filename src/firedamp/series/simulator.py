@@ -23,7 +23,7 @@ def simulate(days: int = 7, seed: int = 0) -> pd.DataFrame:
 
     # Two production shifts and one for maintenance, with the shearer often standing.
     cutting = (minute % DAY >= 480) * (wander(15) > -0.4) * 1.0
-    pockets = (rng.random(size) < 0.006 * cutting) * rng.gamma(3, 3, size)
+    pockets = (rng.random(size) < 0.006 * cutting) * rng.gamma(3, 2, size)
     pressure = 22 + 1.5 * wander(240)
     airflow = 1500 + 50 * wander(120)
     released = 0.35 + 0.25 * lagged(cutting, 8) + lagged(pockets, 6) - 0.01 * (pressure - 22)
@@ -32,7 +32,8 @@ def simulate(days: int = 7, seed: int = 0) -> pd.DataFrame:
     pure = mixed * drained / 100
     wide = pd.DataFrame(
         {
-            "face_methane": 0.1 + lagged(released, 3) * 1500 / airflow,
+            # Gas reaches the face sensor a few minutes after the corner's.
+            "face_methane": 0.1 + lagged(np.roll(released, 3), 3) * 1500 / airflow,
             "corner_methane": 0.05 + 1.2 * released,
             "return_methane": 0.8 * lagged(released, 12) * 1500 / airflow + 0.08,
             "temperature": 23.5 + 1.2 * lagged(cutting, 90) + 0.2 * wander(200),

@@ -66,8 +66,8 @@ def clean_table(site: Site, tables: Sequence[Table]) -> CleanTable:
         gaps = where[record[name].isna()]
         if name == data.target:
             changes.append(ledger.entries(gaps, name, "no target: the row is left out"))
-        elif reason := _not_a_factor(record[name], site):
-            notes.append(f"{name} was left out: {reason}.")
+        elif why := _not_a_factor(record[name], site):
+            notes.append(f"{name} was left out: {why}.")
         else:
             factors.append(name)
             changes.append(ledger.entries(gaps, name, "empty: models use a typical value"))

@@ -79,7 +79,7 @@ def log_model(
 def _described(model: models.Model, tables: Sequence[Table]) -> tuple[pd.DataFrame, ModelSignature]:
     table, data = tables[-1], model.site.data
     example = table.frame.filter([*model.numbers, *model.texts]).tail(EXAMPLE_ROWS)
-    inputs = [ColSpec(AnyType(), name) for name in data.time]
+    inputs: list[Any] = [ColSpec(AnyType(), name) for name in data.time]
     if table.time is not None:
         example = _time_columns(table.time.tail(EXAMPLE_ROWS), data.time).join(example)
     for name in (*model.numbers, *model.texts):

@@ -54,7 +54,8 @@ def local_store() -> str:
         if not database.exists():
             _build(database, None)
         elif written_by != release:
-            _build(database, shutil.copy(database, database.with_suffix(f".{written_by}.backup")))
+            shutil.copy(database, backup := database.with_suffix(f".{written_by}.backup"))
+            _build(database, backup)
         if written_by != release or not marker.exists():
             write_whole(marker, release)
         _rehome(database)
