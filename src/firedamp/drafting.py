@@ -176,17 +176,18 @@ def _time_columns(frame: pd.DataFrame) -> tuple[str, ...]:
     texts = {name: cells for name, cells in samples.items() if cells.dtype.kind != "f"}
     clocks = [name for name, cells in texts.items() if cells.map(_is_clock).mean() > 0.8]
     for name, cells in samples.items():
+        clock = [other for other in clocks if other != name][:1]
         if name in texts and cells.map(_starts_with_date).mean() > 0.8:
             has_clock = cells.str.contains(r"[ T]\d\d?:\d\d(?<!0:00)").any()
-            return (name,) if has_clock else (name, *clocks[:1])
+            return (name,) if has_clock else (name, *clock)
         is_count = name not in texts and cells.min() > 32874  # Excel's 1990, and all later forms
         if is_count and re.search(_TIME_HEADER, name, re.IGNORECASE):
-            return (name, *clocks[:1])
+            return (name, *clock)
     return ()
 
 
 def _is_clock(cell: str) -> bool:
-    return read_clock(cell)[0] is not None and not any(read_date(cell))
+    return read_clock(cell)[0] is not None and not re.match(r"\d{4}[-/.]", cell)
 
 
 def _starts_with_date(cell: str) -> bool:

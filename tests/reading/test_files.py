@@ -171,3 +171,9 @@ def test_written_text_is_never_a_formula():
     time = pd.Timestamp("2026-03-01 08:00", tz="Asia/Shanghai")
     write_csv(pd.DataFrame({"=a": ["@b", "c;+d"], "n": [-1.5, np.nan], "t": [time, None]}), out)
     assert out.getvalue() == "'=a,n,t\n'@b,-1.5,2026-03-01 08:00:00+08:00\n\"c;'+d\",,\n"
+
+
+def test_a_log_parsed_in_parts_is_whole(read, monkeypatch):
+    monkeypatch.setattr("firedamp.reading.body.PART_BYTES", 200)
+    rows = "".join(f"{'long name ' * 9 * (n < 3)}a,{n}.5\r\n" for n in range(500))
+    assert read(f"x,y\r\n{rows}").frame["y"].to_dict() == {n + 2: n + 0.5 for n in range(500)}

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv as arrow_csv
 
+from firedamp.reading.body import LINE_END, Body, line_ends
 from firedamp.reading.cells import Cells, Grid, check_size, skipped
 from firedamp.reading.headers import Request
 from firedamp.reading.layout import HEAD_ROWS, Row, find_header
@@ -23,41 +21,6 @@ from firedamp.reading.text import aligned_to_tabs, find_encoding, find_separator
 from firedamp.schemas.errors import InputError
 
 _SAMPLE_BYTES = 2**20
-_BLOCK_BYTES = 2**23
-_LINE_END = r"\r\n|\r|\n"
-
-
-@dataclass(frozen=True)
-class _Body:
-    """The part of a UTF-8 file that lies under the header."""
-
-    content: Path | bytes
-    size: int  # bytes from the start of the file to the end of its last whole line
-    first_line: int
-    separator: str
-    width: int
-
-    def read(self, floats: Sequence[int] = (), ragged: Any = None, **convert: Any) -> pa.Table:
-        names = [str(place) for place in range(self.width)]
-        types = {name: pa.float64() if int(name) in floats else pa.string() for name in names}
-        content = self.content
-        file = pa.OSFile(str(content)) if isinstance(content, Path) else pa.BufferReader(content)
-        return arrow_csv.read_csv(
-            file.get_stream(0, self.size),
-            arrow_csv.ReadOptions(
-                column_names=names,
-                skip_rows=self.first_line - 1,
-                block_size=_BLOCK_BYTES,
-                use_threads=ragged is None,  # with threads, Arrow cannot number a ragged row
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=self.separator,
-                ignore_empty_lines=False,
-                newlines_in_values=ragged is not None,
-                invalid_row_handler=ragged,
-            ),
-            arrow_csv.ConvertOptions(column_types=types, **convert),
-        )
 
 
 def fill_from_text(grid: Grid, path: Path, request: Request) -> None:
@@ -95,7 +58,7 @@ def _fill(grid: Grid, path: Path, request: Request) -> None:
 
     content: Path | bytes = path
     if aligned := separator == " ":
-        start = aligned_to_tabs(re.split(_LINE_END, path.read_bytes().decode(encoding)))
+        start = aligned_to_tabs(re.split(LINE_END, path.read_bytes().decode(encoding)))
         start, separator = start.lstrip("\ufeff"), "\t"
         content = start.encode()
     elif encoding != "utf-8":
@@ -117,7 +80,7 @@ def _fill(grid: Grid, path: Path, request: Request) -> None:
         grid.headers.append("")
     check_size(grid.source, rows, len(grid.headers))
     size = _whole_lines(grid, content, separator, request, len(rows_below) > 1)
-    body = _Body(content, size, ends[above] + 1, separator, len(grid.headers))
+    body = Body(content, size, ends[above] + 1, separator, len(grid.headers))
     if not _read_plain(grid, body, rows_below, request):
         _read_text(grid, body)
 
@@ -159,7 +122,7 @@ def _whole_lines(
     return size - len(lines[-1])
 
 
-def _read_plain(grid: Grid, body: _Body, sample: Sequence[list[str]], request: Request) -> bool:
+def _read_plain(grid: Grid, body: Body, sample: Sequence[list[str]], request: Request) -> bool:
     """Have Arrow convert the columns that start with plain numbers. False if any cell resists."""
     data = request.data
     missing = missing_words(data, NO_NUMBER)
@@ -175,44 +138,23 @@ def _read_plain(grid: Grid, body: _Body, sample: Sequence[list[str]], request: R
     }
     spellings = {cell for cells in numeric.values() for cell in cells}
     proofs = proven_marks(spellings)
-    mark = data.decimal or min(proofs, default="")
+    mark: str = data.decimal or "".join(proofs)
     if not mark and grid.point_is_decimal and not any("," in "".join(row) for row in sample):
         mark = "."
     if not numeric or not mark or len(proofs) > 1:
         return False
     nulls = [form for word in missing for form in (word, word.upper(), word.title())]
-    try:
-        table = body.read(list(numeric), decimal_point=mark, null_values=nulls)
-    except pa.ArrowInvalid:
+    if not (read := body.read_typed(list(numeric), decimal_point=mark, null_values=nulls)):
         return False
-    texts = [column for column in table.columns if column.type == pa.string()]
-    if any(_line_ends(column) is not None for column in texts):
-        return False
-    check_size(grid.source, table.num_rows, body.width)
+    count, grid.columns = read
+    check_size(grid.source, count, body.width)
     if proofs and not data.decimal:
         grid.settled["decimal"] = mark
-    grid.lines = pd.RangeIndex(body.first_line, body.first_line + table.num_rows)
-    left, is_big = table.columns, table.nbytes > 2**27
-    del table, texts
-    while left:  # each column is freed once copied, so that a big log is never held twice
-        column = left.pop(0)
-        is_text = column.type == pa.string()
-        grid.columns.append(Cells.of_text(column) if is_text else Cells(numbers=column.to_numpy()))
-        del column
-        if is_big:
-            pa.default_memory_pool().release_unused()
+    grid.lines = pd.RangeIndex(body.first_line, body.first_line + count)
     return True
 
 
-def _line_ends(column: pa.ChunkedArray) -> Any:
-    """How many line ends each quoted cell holds, or None where the column has none at all."""
-    stored = (chunk.buffers()[2] for chunk in column.chunks)
-    if not any(b"\n" in (raw := data.to_pybytes()) or b"\r" in raw for data in stored if data):
-        return None
-    return pc.count_substring_regex(column, _LINE_END).to_numpy()
-
-
-def _read_text(grid: Grid, body: _Body) -> None:
+def _read_text(grid: Grid, body: Body) -> None:
     """Read every cell as text, and account for the rows that have too few or too many."""
     ragged: dict[int, str] = {}
 
@@ -220,16 +162,16 @@ def _read_text(grid: Grid, body: _Body) -> None:
         ragged[row.number - body.first_line] = row.text
         return "skip"
 
-    table = body.read(ragged=set_aside)
+    table = body.read_text(set_aside)
     count = table.num_rows + len(ragged)
     check_size(grid.source, count, body.width)
     regular = np.delete(np.arange(count), list(ragged))
     heights = np.ones(count, np.int64)
     for column in table.columns:
-        if (ends := _line_ends(column)) is not None:
+        if (ends := line_ends(column)) is not None:
             heights[regular] += ends
     for row, text in ragged.items():
-        heights[row] += len(re.findall(_LINE_END, text))
+        heights[row] += len(re.findall(LINE_END, text))
     lines = body.first_line + np.cumsum(heights) - heights
     _check_last_quote(grid, table, lines[regular])
 

@@ -27,7 +27,7 @@ def fill_from_workbook(grid: Grid, path: Path, request: Request) -> None:
             raise
         raise InputError(
             f"{grid.source} cannot be read as an Excel workbook ({error}). "
-            "Save it again, without a password."
+            "Save it again, without a password or stray cells far from the table."
         ) from None
     grid.notes.append(f'The sheet is "{sheet.name}" (data.sheet).')
     above = find_header(grid, _head(rows[: HEAD_ROWS + (request.data.header_line or 0)]), request)
