@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint requirements.txt
+
+.PHONY: run test test-services lint bench requirements
+
+run: .venv/.run  ## Train, evaluate and register a model on the bundled site
+	$(BIN)/firedamp train
+
+test: .venv/.test  ## The tests that need no long-running server
+	$(BIN)/pytest -n 2 --dist loadfile
+
+test-services: .venv/.test  ## The tests with servers, a browser, PostgreSQL, Dask and kills
+	tests/services/install.sh
+	$(BIN)/pytest -m services -n 2 --dist loadfile
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench  ## DATA is a folder with the public data sets: see docs/benchmarks.md
+	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
+
+requirements: .venv/.test  ## Pin the newest releases that pyproject.toml allows
+	$(BIN)/uv pip compile pyproject.toml --all-extras --upgrade --quiet --python-version 3.11 \
+		--no-header --no-annotate --output-file requirements.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml requirements.txt | $(BIN)/pip
+	@echo "Installing Firedamp into .venv. The first time takes a few minutes."
+	$(PIP) --editable .
+	touch $@
+
+.venv/.test: pyproject.toml requirements.txt | $(BIN)/pip
+	$(PIP) --editable '.[dask,postgres,dev]'
+	touch $@
+
+.venv/.bench: pyproject.toml requirements.txt | $(BIN)/pip
+	$(PIP) --editable '.[bench]'
+	touch $@

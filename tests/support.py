@@ -1,0 +1,146 @@
+"""Running Firedamp as a user does, and data to run it on."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from firedamp import data, jobs, learning
+from firedamp.reading import from_frame
+from firedamp.schemas.site import Site
+
+ROOT = Path(__file__).parents[1]
+FIREDAMP = str(Path(sys.executable).with_name("firedamp"))
+
+
+@dataclass
+class User:
+    """Someone with a home and a working folder of their own."""
+
+    folder: Path
+    extra: dict = field(default_factory=dict)
+
+    @property
+    def home(self):
+        return self.folder / "home"
+
+    @property
+    def env(self):
+        foreign = ("MLFLOW_", "PREFECT_", "FIREDAMP_", "DO_NOT_TRACK")
+        own = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
+        return own | {"FIREDAMP_HOME": str(self.home)} | self.extra
+
+    def start(self, *words, program=FIREDAMP, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        command = [program, *map(str, words)]
+        return subprocess.Popen(command, cwd=self.folder, env=self.env, **pipes | options)
+
+    def run(self, *words, status=0, **options):
+        with self.start(*words, **options) as process:
+            out, err = process.communicate()
+        assert process.returncode == status, err
+        assert "Traceback" not in err, err
+        return subprocess.CompletedProcess(words, status, out, err)
+
+    def json(self, *words):
+        return json.loads(self.run(*words, "--json").stdout)
+
+    def processes(self):
+        """Every process that was started with this home."""
+        everyone = psutil.process_iter(["environ"])
+        mine = [p for p in everyone if (p.info["environ"] or {}).get("FIREDAMP_HOME") == str(self.home)]
+        return [process for process in mine if process.pid != os.getpid()]
+
+    def mlflow(self):
+        from mlflow import MlflowClient
+
+        uri = f"sqlite:///{self.home / 'mlflow.db'}"
+        return MlflowClient(uri, uri)
+
+    @contextmanager
+    def up(self, *sites):
+        """Run `firedamp up` on free ports; give its process and its addresses."""
+        log = self.folder / "up.log"
+        with log.open("w") as file:
+            ports = ("--prefect-port", 0, "--mlflow-port", 0)
+            process = self.start("up", *sites, *ports, stdout=file, stderr=file)
+        try:
+            eventually(lambda: "Ready" in log.read_text() or process.poll() is not None)
+            assert process.poll() is None, log.read_text()
+            yield process, json.loads((self.home / "up.json").read_text())
+        finally:
+            process.terminate()
+            process.wait(90)
+
+
+def eventually(look, seconds=240):
+    """The first true thing that `look` returns."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.2)
+    return found
+
+
+def faces(rows=60, seed=0, noise=0.1):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "depth": rng.integers(400, 700, rows).astype(float),
+            "gas": rng.uniform(2, 5, rows).round(2),
+            "recovery": rng.uniform(0.75, 0.97, rows).round(3),
+            "dip": rng.uniform(5, 20, rows).round(1),
+        }
+    )
+    emission = table["depth"] / 100 + 0.8 * table["gas"] - 2 * table["recovery"]
+    return table.assign(Y=(emission + noise * rng.normal(size=rows)).round(3))
+
+
+def log(rows=1500, seed=0, start="2026-03-02"):
+    """A wide sensor log at 30 s, in which the corner's gas reaches the face two minutes later."""
+    rng = np.random.default_rng(seed)
+    gas = pd.Series(rng.exponential(1, rows + 54) ** 2 / 3).ewm(alpha=0.08, adjust=False).mean()
+    gas = gas.to_numpy()[50:]
+    return pd.DataFrame(
+        {
+            "time": pd.date_range(start, periods=rows, freq="30s"),
+            "face": (gas[:-4] + rng.normal(0, 0.01, rows)).round(2),
+            "corner": (0.9 * gas[4:] + rng.normal(0, 0.01, rows)).round(2),
+            "air": rng.normal(2.2, 0.1, rows).round(1),
+        }
+    )
+
+
+def table_site(data=None, **sections):
+    return Site(name="faces", data={"path": "", "target": "Y"} | (data or {}), **sections)
+
+
+def series_site(data=None, **sections):
+    sections.setdefault("forecast", {"horizons": ["1min", "3min"], "limit": 1.0})
+    given = {"path": "", "target": "face", "time": "time"} | (data or {})
+    return Site(name="log", data=given, **sections)
+
+
+def cleaned(site, frame):
+    tables = [from_frame(frame, site)]
+    data.validate(site, tables)
+    return data.clean(site, tables)
+
+
+def fitted(examples, site, trials=4, **training):
+    selection = learning.select(examples, site.training.model_copy(update={"trials": trials, **training}))
+    return learning.fit(selection, learning.tune(selection).params)
+
+
+def model_of(site, frame, **training):
+    """A model of all rows, with no servers."""
+    clean = cleaned(site, frame)
+    return jobs.assemble(clean, [fitted(p.examples, site, **training) for p in jobs.problems(clean)])
