@@ -2,7 +2,8 @@ import os
 
 import pytest
 from hypothesis import settings
-from support import User
+
+from support import User, webhook
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,3 +20,12 @@ def own_home(tmp_path, monkeypatch):
 @pytest.fixture
 def user(tmp_path):
     return User(tmp_path)
+
+
+@pytest.fixture
+def messages(monkeypatch, user):
+    """What Firedamp has sent to its webhook, from this process or from the user's."""
+    with webhook() as (address, received):
+        monkeypatch.setenv("FIREDAMP_WEBHOOK", address)
+        user.extra["FIREDAMP_WEBHOOK"] = address
+        yield received

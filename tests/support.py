@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,7 @@ from firedamp.reading import from_frame
 from firedamp.schemas.site import Site
 
 ROOT = Path(__file__).parents[1]
+SECRET = "hook-key-5f1c9"
 FIREDAMP = str(Path(sys.executable).with_name("firedamp"))
 
 
@@ -56,7 +59,9 @@ class User:
     def processes(self):
         """Every process that was started with this home."""
         everyone = psutil.process_iter(["environ"])
-        mine = [p for p in everyone if (p.info["environ"] or {}).get("FIREDAMP_HOME") == str(self.home)]
+        mine = [
+            p for p in everyone if (p.info["environ"] or {}).get("FIREDAMP_HOME") == str(self.home)
+        ]
         return [process for process in mine if process.pid != os.getpid()]
 
     def mlflow(self):
@@ -136,11 +141,46 @@ def cleaned(site, frame):
 
 
 def fitted(examples, site, trials=4, **training):
-    selection = learning.select(examples, site.training.model_copy(update={"trials": trials, **training}))
+    selection = learning.select(
+        examples, site.training.model_copy(update={"trials": trials, **training})
+    )
     return learning.fit(selection, learning.tune(selection).params)
 
 
 def model_of(site, frame, **training):
     """A model of all rows, with no servers."""
     clean = cleaned(site, frame)
-    return jobs.assemble(clean, [fitted(p.examples, site, **training) for p in jobs.problems(clean)])
+    return jobs.assemble(
+        clean, [fitted(p.examples, site, **training) for p in jobs.problems(clean)]
+    )
+
+
+def write_site(folder, name, frame, more="", trials=3):
+    """Save a table or a log with its site file, and give the site file's path."""
+    frame.to_csv(folder / f"{name}.csv", index=False)
+    data = 'target = "Y"' if "Y" in frame else 'target = "face"\ntime = "time"'
+    text = f'name = "{name}"\n[data]\npath = "{name}*.csv"\n{data}\n[training]\ntrials = {trials}\n{more}'
+    (folder / f"{name}.toml").write_text(text)
+    return str(folder / f"{name}.toml")
+
+
+@contextmanager
+def webhook():
+    """A local receiver: its address, which holds a secret, and the messages that it got."""
+    messages = []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/{SECRET}", messages
+        finally:
+            server.shutdown()

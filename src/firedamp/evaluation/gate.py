@@ -11,6 +11,8 @@ from firedamp.evaluation.noise import bootstrap, rmse_ratio
 from firedamp.stored import Ints
 
 FEWEST_BLOCKS = 8
+# Stricter than the usual 95%, as neighbouring stretches of a series are never quite independent.
+LEVEL = 0.98
 # A smaller gain is not worth a change of model.
 HIGHEST_RATIO = 0.99
 
@@ -40,7 +42,7 @@ def judge(
     new, old = actual - challenger["prediction"], actual - champion["prediction"]
     # Each horizon counts alike, in units of the champion's error there.
     unit = old.groupby(horizon).transform(rmse).clip(lower=1e-12)
-    ratio = rmse_ratio((new / unit).to_numpy(), (old / unit).to_numpy(), blocks)
+    ratio = rmse_ratio((new / unit).to_numpy(), (old / unit).to_numpy(), blocks, LEVEL)
     figures = {
         "fresh_rows": len(blocks),
         "challenger_rmse": rmse(new),

@@ -21,17 +21,19 @@ class Interval(NamedTuple):
 
 def bootstrap(values: Floats, blocks: Ints) -> Interval:
     """The mean and its 95% interval."""
-    return _interval(values, np.ones(len(values)), blocks, np.asarray)
+    return _interval(values, np.ones(len(values)), blocks, np.asarray, 0.95)
 
 
-def rmse_ratio(errors: Floats, reference: Floats, blocks: Ints) -> Interval:
+def rmse_ratio(errors: Floats, reference: Floats, blocks: Ints, level: float = 0.95) -> Interval:
     """One RMSE over another on the same rows. In logarithms, one wild error sways it less."""
     floor = 1e-12 * (errors**2 + reference**2).mean() + 1e-300
-    logarithms = _interval(errors**2 + floor, reference**2 + floor, blocks, np.log)
+    logarithms = _interval(errors**2 + floor, reference**2 + floor, blocks, np.log, level)
     return Interval(*np.exp(np.clip(logarithms, -500, 500) / 2).tolist())
 
 
-def _interval(above: Floats, below: Floats, blocks: Ints, scale: Callable[[Any], Any]) -> Interval:
+def _interval(
+    above: Floats, below: Floats, blocks: Ints, scale: Callable[[Any], Any], level: float
+) -> Interval:
     """Resample whole blocks of related rows, for the ratio of two sums.
 
     Plain percentiles are too narrow with few blocks, so the spread is scaled by Student's t.
@@ -43,7 +45,7 @@ def _interval(above: Floats, below: Floats, blocks: Ints, scale: Callable[[Any],
         return Interval(value, -np.inf, np.inf)
     draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
     spread = scale(tops[draws].sum(axis=1) / bottoms[draws].sum(axis=1)).std()
-    half = float(stdtrit(count - 1, 0.975) * spread * np.sqrt(count / (count - 1)))
+    half = float(stdtrit(count - 1, (1 + level) / 2) * spread * np.sqrt(count / (count - 1)))
     return Interval(value, value - half, value + half)
 
 

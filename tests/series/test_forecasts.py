@@ -1,0 +1,164 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from firedamp import exports, models
+from firedamp.series.episodes import Moments
+from firedamp.series.features import Past
+from firedamp.series.grid import SECOND
+from support import cleaned, log, model_of, series_site
+
+rarely = settings(max_examples=15)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return model_of(series_site(), log(3000), trials=10)
+
+
+def predict(model, frame, **options):
+    return models.predict(model, models.read(model, frame), **options)
+
+
+def battered(seed):
+    """A log with jitter, holes, an outage and sentinels."""
+    rng, frame = np.random.default_rng(seed), log(600, seed + 1)
+    frame["time"] -= pd.to_timedelta(rng.integers(0, 2, 600), unit="s")
+    for name in ("face", "corner"):
+        frame.loc[rng.choice(600, 30), name] = rng.choice([np.nan, -999999], 30)
+    start = rng.integers(550)
+    return frame.drop(index=range(start, start + rng.integers(12)))
+
+
+@rarely
+@given(st.integers(0, 99), st.integers(5, 580), st.booleans())
+def test_later_readings_never_change_an_earlier_prediction(model, seed, row, removed):
+    frame = battered(seed)
+    cut = pd.Timestamp("2026-03-02") + pd.Timedelta(seconds=30 * row)
+    later = frame["time"] > cut
+    changed = frame[~later] if removed else frame.assign(face=frame["face"].mask(later, 9.0))
+    ours = predict(model, changed).query("time <= @cut")
+    pd.testing.assert_frame_equal(ours, predict(model, frame)[: len(ours)], atol=1e-12, rtol=0)
+
+
+@rarely
+@given(st.integers(0, 99), st.integers(400, 580))
+def test_the_newest_step_equals_that_row_of_a_backtest(model, seed, rows):
+    frame = battered(seed)[:rows]
+    assert model.history < 400 * model.plan.step
+    expected = predict(model, frame).tail(2).reset_index(drop=True)
+    pd.testing.assert_frame_equal(predict(model, frame, latest=True), expected, atol=1e-12, rtol=0)
+
+
+@rarely
+@given(st.integers(0, 99), st.integers(20, 400), st.integers(4, 30))
+def test_no_lag_crosses_a_long_gap(model, seed, start, length):
+    frame = log(500, seed).drop(index=range(start, start + length))
+    changed = frame.copy()
+    changed.loc[:start, ["face", "corner", "air"]] += 0.5
+    after = slice(2 * (start + length), None)
+    pd.testing.assert_frame_equal(predict(model, changed)[after], predict(model, frame)[after])
+
+
+def test_rolling_statistics_agree_with_pandas():
+    values = np.random.default_rng(0).normal(size=300)
+    values[[50, 51, 200]] = np.nan
+    stretches = pd.Series(values).groupby(np.isnan(values).cumsum())
+    for how, name in ((np.add, "mean"), (np.maximum, "max")):
+        for window, ours in Past(values).rolling(how, values, [2, 8, 64]):
+            theirs = stretches.rolling(window, min_periods=1).agg(name)
+            np.testing.assert_allclose(ours, theirs)
+
+
+def test_it_beats_persistence_and_its_bounds_hold(model):
+    frame = log(3000, seed=7)
+    answers = predict(model, frame).query("horizon == '3min'").reset_index(drop=True)[:-6]
+    actual = frame["face"].rolling(6).max().shift(-6)[:-6]
+    assert (actual - answers["prediction"]).std() < 0.8 * (actual - frame["face"]).std()
+    assert 0.85 < actual.between(answers["lower"], answers["upper"]).mean() < 0.97
+    assert answers["warning"][frame["face"] >= 1].all()
+
+
+def test_a_longer_horizon_is_never_calmer(model):
+    numbers = predict(model, log(1000, 3))[["prediction", "upper", "p_exceed", "warning"]].to_numpy(
+        float
+    )
+    assert (numbers[1::2] >= numbers[::2]).all()
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "steps", "status"),
+    [
+        ("face", np.nan, 2, "degraded"),
+        ("face", np.nan, 4, "unknown"),
+        ("face", -999999, 10, "unknown"),
+        ("face", -266, 1, "unknown"),
+        ("face", 0.3, 100, "unknown"),
+        ("corner", np.nan, 50, "degraded"),
+        ("corner", 0.3, 100, "degraded"),
+        ("air", 220, 1, "extrapolating"),
+    ],
+)
+def test_a_failing_sensor_shows_in_the_status(model, column, value, steps, status):
+    frame = log(500, 2)
+    assert set(predict(model, frame, latest=True)["status"]) == {"ok"}
+    frame.loc[500 - steps :, column] = value
+    answers = predict(model, frame, latest=True)
+    assert set(answers["status"]) == {status}
+    numbers = answers[["prediction", "lower", "upper", "p_exceed", "warning"]]
+    assert (numbers.isna() == (status == "unknown")).all(axis=None)
+
+
+def test_an_outburst_beyond_all_training_is_not_talked_down(model):
+    frame = log(500, 2)
+    frame.loc[499, "face"] = 20.0
+    answers = predict(model, frame, latest=True)
+    assert (answers["prediction"] >= 20).all() and answers["warning"].all()
+    assert set(answers["status"]) == {"extrapolating"}
+
+
+def test_a_virtual_sensor_uses_none_of_the_targets_readings():
+    frame = log(800)
+    model = model_of(series_site(forecast={"horizons": ["0s"], "limit": 1.0}), frame)
+    answers = predict(model, frame)
+    assert answers.equals(predict(model, frame.drop(columns="face")))
+    assert answers["prediction"].corr(frame["face"]) > 0.7
+    assert set(predict(model, frame.assign(corner=np.nan))["status"]) == {"unknown"}
+
+
+def test_the_champion_follows_a_replaced_sensor(model):
+    frame = log(300, 2)
+    following = model.following(series_site(columns={"face": {"codes": ["face2"]}}))
+    assert predict(following, frame.rename(columns={"face": "face2"})).equals(predict(model, frame))
+
+
+def test_latest_reads_only_recent_files_whatever_their_names(model, tmp_path):
+    frame, paths = log(4000, 5), [tmp_path / f"{name}.csv" for name in "cadb"]
+    for day, path in enumerate(paths):
+        frame[1000 * day : 1000 * (day + 1)].to_csv(path, index=False)
+    for _ in range(2):
+        tables = exports.read_recent(sorted(paths), model.history, model.site)
+        assert [table.source for table in tables] == ["b.csv"]
+    log(10, start="2026-04-01").to_csv(paths[0], index=False)
+    assert exports.read_recent(sorted(paths), model.history, model.site)[0].source == "c.csv"
+
+
+def test_warnings_are_counted_by_episode():
+    rows = np.arange(1440)
+    high = np.isin(rows, [100, 101, 103, 500])
+    crosses = pd.Series(high).rolling(5).max().shift(-5).eq(1).to_numpy()
+    moments = Moments(rows, ~high, crosses, steps=5, step=60 * SECOND)
+    warned = np.isin(rows, [97, 98, 99, 700, 702, 900])
+    np.testing.assert_array_equal(moments.leads(warned), [180, np.nan])
+    assert moments.false_per_day(warned) == 2
+    assert moments.false_per_day(np.ones(1440, bool)) >= 45
+    chance = np.where(warned, 0.4, 0.1)
+    assert 0.1 < moments.threshold(chance, 2) < 0.4 < moments.threshold(chance, 1)
+
+
+def test_a_frozen_stretch_in_training_does_not_become_normal():
+    frame = log(2000)
+    frame.loc[1000:1400, "face"] = 0.5
+    assert cleaned(series_site(), frame).plan.sensors["face"].frozen_after < 100

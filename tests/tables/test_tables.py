@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from firedamp import models
+from firedamp.schemas.errors import InputError
+from support import cleaned, faces, model_of, table_site
+
+
+@pytest.fixture(scope="module")
+def model():
+    site = table_site(
+        ventilation={"k": 1.2, "limit": 1.0}, columns={"depth": {"min": 0, "max": 2000}}
+    )
+    return model_of(site, faces(200).assign(seam=["a", "b"] * 100, height=3.0))
+
+
+def answer(model, **changes):
+    row = {"depth": 550, "gas": 3.5, "recovery": 0.9, "dip": 10, "seam": "a"} | changes
+    return models.predict(model, models.read(model, pd.DataFrame([row]))).iloc[0]
+
+
+def test_columns_that_are_no_factors_are_left_out_with_a_word():
+    table = faces(30).assign(No=np.arange(1.0, 31), name=[f"face {n}" for n in range(30)], k=2.0)
+    clean = cleaned(table_site(), table.drop(index=4))
+    assert set(table) - set(clean.factors) == {"No", "name", "Y"}
+    assert clean.notes[0] == "No was left out: it only numbers the rows."
+
+
+def test_impossible_values_and_sentinels_are_masked_and_listed():
+    table = faces(30)
+    table.loc[2, "gas"], table.loc[3, "depth"], table.loc[4, "Y"] = -200, 99999, 80
+    clean = cleaned(table_site({"missing": [-200]}, columns={"depth": {"max": 2000}}), table)
+    assert clean.record.isna().sum().to_dict() == {
+        "depth": 1,
+        "gas": 1,
+        "recovery": 0,
+        "dip": 0,
+        "Y": 0,
+    }
+    assert clean.ledger.dropna(subset="raw")["raw"].tolist() == [99999, -200]
+
+
+def test_a_high_emission_is_refused_rather_than_dropped():
+    table = faces(30)
+    table.loc[4, "Y"] = 80
+    with pytest.raises(InputError, match="line 5, column Y: 80 is above"):
+        cleaned(table_site(columns={"Y": {"max": 50}}), table)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (faces(5), "too few rows"),
+        (faces().assign(Y=3.0), "constant"),
+        (faces().rename(columns={"Y": "Y2"}), 'no column "Y"'),
+        (faces()[["Y"]], "no column but Y"),
+    ],
+)
+def test_what_cannot_be_learnt_from_is_refused(table, message):
+    with pytest.raises(InputError, match=message):
+        cleaned(table_site(), table)
+
+
+def test_bounds_cover_new_rows(model):
+    fresh = faces(2000, seed=1).assign(seam="a")
+    answers = model.predict(fresh)
+    assert 0.85 < fresh["Y"].between(answers["lower"], answers["upper"]).mean() < 0.96
+
+
+def test_bounds_widen_with_the_distance_from_the_data(model):
+    answers = pd.DataFrame([answer(model, depth=depth) for depth in (550, 750, 1000)])
+    assert answers["status"].tolist() == ["ok", "extrapolating", "extrapolating"]
+    assert (np.diff(answers["upper"] - answers["lower"]) > 0).all()
+    assert answers["prediction"].iloc[-1] == pytest.approx(10 + 2.8 - 1.8, abs=0.2)
+
+
+def test_bounds_allow_for_what_a_missing_factor_might_have_been(model):
+    blind = answer(model, depth=np.nan)
+    assert blind["status"] == "degraded"
+    assert blind["upper"] > answer(model, depth=680)["prediction"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "status"),
+    [
+        ({"seam": "c"}, "extrapolating"),
+        ({"height": 6.0}, "extrapolating"),
+        ({"gas": -999999}, "degraded"),
+        ({"recovery": 95}, "unknown"),
+        ({"depth": 2500}, "unknown"),
+        (dict.fromkeys(["depth", "gas", "recovery", "dip"], np.nan), "unknown"),
+    ],
+)
+def test_doubtful_rows_are_never_ok(model, changes, status):
+    row = answer(model, **changes)
+    assert row["status"] == status
+    assert row.drop("status").isna().all() == (status == "unknown")
+
+
+def test_the_air_is_for_the_upper_bound(model):
+    row = answer(model)
+    assert row["air_needed"] == pytest.approx(120 * row["upper"])
+
+
+def test_an_absent_column_is_named(model):
+    with pytest.raises(InputError, match='no column "gas"'):
+        models.predict(model, models.read(model, faces().drop(columns="gas").assign(seam="a")))
