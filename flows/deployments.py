@@ -34,6 +34,7 @@ async def deploy(runner: Runner, site: Site) -> None:
             entrypoint_type=EntrypointType.MODULE_PATH,
             **options,
         )
+        _as_plain_fields(deployment._parameter_openapi_schema.properties)
         return await runner.aadd_deployment(deployment)
 
     for ad_hoc in (train, compare, compare_samplers):
@@ -51,6 +52,14 @@ async def deploy(runner: Runner, site: Site) -> None:
 def note_up_time(site: Site) -> None:
     """Note that the site's schedule is being served now."""
     inside("served", site.name).touch()
+
+
+def _as_plain_fields(parameters: dict[str, Any]) -> None:
+    """Prefect's form shows `int | None` as two tabs. A field that may stay empty is plainer."""
+    for parameter in parameters.values():
+        if kinds := parameter.pop("anyOf", None):
+            del parameter["default"]
+            parameter.update(kinds[0])
 
 
 def _missed_a_night(site: Site, zone: ZoneInfo) -> bool:

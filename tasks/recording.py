@@ -54,7 +54,8 @@ def gate(run: Run, learnt: Learnt, version: int) -> Judged:
     tags |= {f"gate.{key}": f"{value:.6g}" for key, value in verdict.figures.items()}
     description = markdown(f"Gate: {verdict.result}. {verdict.reason} {drift}")
     registry.annotate(name, version, f"{description}\n\nFitted on {FITTED_ON}.", tags)
-    run.log(metrics=drift.metrics, tags={"version": version, "gate": verdict.result})
+    title = f"version {version} ({learnt.cleaned.site.training.recipe})"
+    run.log(metrics=drift.metrics, tags={"mlflow.runName": title, "gate": verdict.result})
     if drift.shifts:
         run.attach({"drift.csv": drift.table})
     return Judged(version, promotion.enter(name, version), against, verdict, drift)

@@ -86,12 +86,12 @@ class User:
             process.wait(90)
 
 
-def eventually(look, seconds=240):
+def eventually(look, seconds=240, pause=0.2):
     """The first true thing that `look` returns."""
     deadline = time.monotonic() + seconds
     while not (found := look()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.2)
+        time.sleep(pause)
     return found
 
 

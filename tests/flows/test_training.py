@@ -70,7 +70,7 @@ def test_each_step_shows_in_prefect(trained):
     with get_client(sync_client=True) as prefect:
         done = lambda: {
             t.name.rpartition("-")[0] for t in prefect.read_task_runs() if t.state.is_completed()
-        }  # noqa: E731
+        }
         assert eventually(lambda: steps <= done(), 30)
 
 

@@ -96,7 +96,7 @@ def up(
             schedules = [f"{site.name} retrains at `{site.retrain.cron}`." for site in served]
             lines = [
                 f"Prefect: {addresses['prefect']}",
-                f"MLflow:  {addresses['mlflow']}",
+                f"MLflow:  {addresses['mlflow']} (choose Model training at the top left)",
                 *schedules,
             ]
             print(*lines, "Ready. Ctrl-C stops everything.", sep="\n", flush=True)

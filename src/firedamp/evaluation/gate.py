@@ -34,8 +34,8 @@ def judge(
     if (count := len(np.unique(blocks))) < FEWEST_BLOCKS:
         return Verdict(
             "cannot tell",
-            f"There are {len(blocks)} fresh rows in {count} independent groups or stretches, "
-            f"and a fair test needs {FEWEST_BLOCKS}.",
+            f"Too few rows are new to both models: {len(blocks)}, in {count} independent groups "
+            f"or stretches, where a fair test needs {FEWEST_BLOCKS}.",
             {"fresh_rows": len(blocks)},
         )
     actual, horizon = challenger["actual"], challenger["horizon"]

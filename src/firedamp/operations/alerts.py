@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from firedamp.home import inside, lock, write_whole
@@ -58,4 +59,6 @@ def _episodes(site: str) -> dict[str, tuple[str, float]]:
 
 
 def _save(site: str, episodes: dict[str, tuple[str, float]]) -> None:
-    write_whole(inside("alerts", f"{site}.json"), json.dumps(episodes))
+    # On a full disk, messages repeat rather than stop.
+    with suppress(OSError):
+        write_whole(inside("alerts", f"{site}.json"), json.dumps(episodes))

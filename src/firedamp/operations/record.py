@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import pandas as pd
 
 from firedamp.home import home
+from firedamp.operations.alerts import alert, all_clear
 from firedamp.schemas.errors import InputError
 
 FORMAT = 1
@@ -33,14 +34,20 @@ class Entry:
 
 
 def keep(entry: Entry) -> None:
+    """A record that cannot be written is reported, but never holds back a prediction."""
     frames = [
         frame.to_parquet(compression="zstd", index=False) for frame in (entry.inputs, entry.answers)
     ]
-    with _database() as db:
-        db.execute(
-            "INSERT INTO predictions VALUES (?, ?, ?, ?, ?, ?)",
-            (entry.site, _key(entry.made_at), entry.version, entry.source, *frames),
-        )
+    try:
+        with _database() as db:
+            db.execute(
+                "INSERT INTO predictions VALUES (?, ?, ?, ?, ?, ?)",
+                (entry.site, _key(entry.made_at), entry.version, entry.source, *frames),
+            )
+    except sqlite3.OperationalError as error:
+        alert(entry.site, "record failed", f"A prediction could not be kept: {error}.")
+    else:
+        all_clear(entry.site, "record failed")
 
 
 def standing_at(site: str, when: datetime) -> Entry | None:

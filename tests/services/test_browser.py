@@ -1,0 +1,93 @@
+"""The two web interfaces, used by hand. Screenshots are left in the test's folder."""
+
+import re
+import shutil
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from support import ROOT, User, eventually
+
+pytestmark = pytest.mark.services
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    user = User(tmp_path_factory.mktemp("browser"))
+    with user.up() as (_, addresses):
+        runs = [
+            user.json("train", "--recipe", name, "--trials", 10) for name in ("default", "paper")
+        ]
+        yield user, addresses, runs
+
+
+@pytest.fixture
+def page(served, request):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        page = browser.new_page(viewport={"width": 1700, "height": 1100})
+        page.set_default_timeout(60_000)
+        page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+        yield page
+        page.screenshot(path=served[0].folder / f"{request.node.name}.png")
+
+
+def experiment_page(served):
+    user, addresses, _ = served
+    return f"{addresses['mlflow']}/#/experiments/{user.mlflow().get_experiment_by_name('qianjiaying').experiment_id}"
+
+
+def test_two_runs_can_be_compared(served, page):
+    page.goto(f"{experiment_page(served)}/runs?workflowType=machine_learning")
+    for name in ("version 1 (default)", "version 2 (paper)"):
+        page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.check()
+    page.get_by_role("button", name="Compare").click()
+    row = page.get_by_role("row").filter(has=page.get_by_text("recipe", exact=True))
+    expect(row).to_contain_text("paper")
+    expect(row).to_contain_text("default")
+    page.get_by_text("baseline_rmse", exact=True).scroll_into_view_if_needed()
+
+
+def test_the_report_opens_inside_mlflow(served, page):
+    page.goto(f"{experiment_page(served)}/runs/{served[2][0]['run_id']}/artifacts/report.html")
+    report = page.frame_locator("iframe")
+    expect(report.get_by_role("heading", name="qianjiaying: training report")).to_be_visible()
+    expect(report.locator("svg").first).to_be_visible()
+
+
+def test_predict_follows_an_alias_moved_in_mlflow(served, page):
+    user, addresses, _ = served
+    rows = ROOT / "conf/qianjiaying.csv"
+    before = user.run("predict", "qianjiaying", rows).stdout
+    page.goto(f"{addresses['mlflow']}/#/models/qianjiaying/versions/2")
+    expect(page.get_by_text("Gate: cannot tell")).to_be_visible()
+    page.get_by_role("button", name="Edit aliases").click()
+    page.get_by_role("dialog").get_by_role("combobox").fill("champion")
+    page.keyboard.press("Enter")
+    page.get_by_role("dialog").get_by_role("heading").click()
+    page.get_by_role("button", name="Save aliases").click()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+
+    after = user.run("predict", "qianjiaying", rows)
+    assert "version 2" in after.stderr and after.stdout != before
+    last = user.json("status")["history"][-1]
+    assert (last["version"], last["who"]) == (2, "someone in MLflow")
+
+
+def test_an_ad_hoc_run_starts_from_prefects_form(served, page):
+    user, addresses, _ = served
+    deployment = httpx.get(f"{addresses['prefect_api']}/deployments/name/train/qianjiaying").json()
+    page.goto(f"{addresses['prefect']}/v2/deployments/deployment/{deployment['id']}/run")
+    page.get_by_label("trials (Optional)").fill("7")
+    page.get_by_role("combobox").filter(has_text="Select").first.click()
+    page.get_by_role("option", name="pca-svm").click()
+    page.screenshot(path=user.folder / "form.png")
+    page.get_by_role("button", name="Submit").click()
+    mlflow = user.mlflow()
+    eventually(lambda: mlflow.get_registered_model("qianjiaying").aliases.get("challenger") == 3)
+    params = mlflow.get_run(mlflow.get_model_version("qianjiaying", "3").run_id).data.params
+    assert (params["recipe"], params["trials"]) == ("pca-svm", "7")
