@@ -41,4 +41,6 @@ $(BIN)/pip:
 
 .venv/.bench: pyproject.toml requirements.txt | $(BIN)/pip
 	$(PIP) --editable '.[bench]'
+	@# It asks for an old NumPy, but runs on this one.
+	$(PIP) --no-deps mealpy==3.0.2
 	touch $@

@@ -1,15 +1,15 @@
-"""WOASampler against TPE and random search: `python benchmarks/sampler.py [SECTION...]`.
+"""WOASampler against TPE and random search.
 
-Every study is asked and told one trial at a time, which suits TPE best. Needs `ioh`.
+Every study is asked and told one trial at a time, which suits TPE best.
 """
 
-import argparse
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import cache
 from itertools import product
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -222,18 +222,8 @@ def cost() -> None:
     )
 
 
-def main() -> None:
-    sections = {section.__name__: section for section in (bbob, ablation, tuning, cost)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; default: all")
-    chosen = parser.parse_args().sections or list(sections)
-    if unknown := set(chosen) - set(sections):
-        parser.error(f"no such section: {', '.join(sorted(unknown))}")
+def main(data: Path | None) -> None:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with threadpool_limits(1):
-        for name in chosen:
-            sections[name]()
-
-
-if __name__ == "__main__":
-    main()
+        for section in (bbob, ablation, tuning, cost):
+            section()

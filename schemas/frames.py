@@ -20,7 +20,7 @@ def file_schema(site: Site) -> pa.DataFrameSchema:
     if site.is_series:
         return pa.DataFrameSchema({data.target: pa.Column(float, nullable=True, required=False)})
 
-    columns = {name: pa.Column(nullable=True) for name in (*site.columns, data.group) if name}
+    columns = {data.group: pa.Column(nullable=True)} if data.group else {}
     # Masking an emission for being too high would drop the very rows that matter most.
     highest = site.column(data.target).range[1]
     possible = pa.Check(

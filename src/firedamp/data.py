@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from firedamp.exports import read_all
 from firedamp.reading import Table, from_frame
@@ -38,15 +39,22 @@ def validate(site: Site, tables: Sequence[Table]) -> None:
     schema, found = file_schema(site), []
     for table in tables:
         found += [*table.faults, *faults(schema, table.frame, table.source)]
-    if site.is_series and not site.data.long:
-        headers = {name for table in tables for name in table.frame}
+    if not site.data.long:
+        headers = sorted({name for table in tables for name in table.frame})
+        absent = [n for n, column in site.columns.items() if {n, *column.codes}.isdisjoint(headers)]
+        # An ignored column may be gone for good, but a mistyped one would be trained on.
+        others = set(headers) - {*site.data.ignore, site.data.target}
+        absent += [
+            n
+            for n in site.data.ignore
+            if n not in headers and get_close_matches(n, others, cutoff=0.8)
+        ]
         found += [
-            f'{tables[0].source}: there is no column "{name}". {suggestion(name, sorted(headers))}'
-            for name, column in site.columns.items()
-            if headers.isdisjoint([name, *column.codes])
+            f'{tables[0].source}: there is no column "{name}". {suggestion(name, headers)}'
+            for name in absent
         ]
     if found:
-        raise InputError(*found)
+        raise InputError(*dict.fromkeys(found))
 
 
 def clean(site: Site, tables: Sequence[Table]) -> Cleaned:

@@ -88,16 +88,20 @@ def assemble(cleaned: Cleaned, fits: Sequence[Fit], hints: dict[str, str] | None
         return TableModel.calibrated(cleaned.site, fits[0], known.model_copy(update={"rows": rows}))
     grid, target = cleaned.grid, cleaned.target.to_numpy()
     unrest = float(np.fmax.reduce(stretches(target)[0], initial=np.nanmean(abs(np.diff(target)))))
+    forecasters = tuple(
+        Forecaster.calibrated(cleaned, features(cleaned, fit.examples.gap or 0), fit)
+        for fit in fits
+    )
+    used = (cleaned.site.data.target, *forecasters[0].features.sides)
     return SeriesModel(
         site=cleaned.site,
         provenance=known.model_copy(
             update={"until": grid.start + (grid.size - 1) * grid.step, "unrest": unrest}
         ),
-        plan=cleaned.plan,
-        forecasters=tuple(
-            Forecaster.calibrated(cleaned, features(cleaned, fit.examples.gap or 0), fit)
-            for fit in fits
+        plan=cleaned.plan.model_copy(
+            update={"sensors": {name: cleaned.plan.sensors[name] for name in used}}
         ),
+        forecasters=forecasters,
     )
 
 

@@ -1,53 +1,24 @@
 import numpy as np
-import pandas as pd
 import pytest
-from scipy.signal import lfilter
 from sklearn import metrics
 
+from benchmarks.nights import answers, share_promoted
 from firedamp import jobs
 from firedamp.evaluation.contest import contest
 from firedamp.evaluation.gate import judge
 from firedamp.evaluation.metrics import auc, errors
-from firedamp.evaluation.noise import time_blocks
 from firedamp.reading import from_frame
 from support import cleaned, faces, fitted, log, model_of, series_site, table_site
 
 
-def answers(error, half=1.645):
-    return pd.DataFrame(
-        {
-            "horizon": "",
-            "actual": 0.0,
-            "prediction": error,
-            "lower": error - half,
-            "upper": error + half,
-        }
-    )
-
-
-def share_promoted(rows, memory, scale, repeats=200):
-    """Two models whose errors are partly common, and for a series persist from step to step."""
-    rng, wins = np.random.default_rng(0), 0
-    blocks = time_blocks(np.arange(rows), 6) if memory else np.arange(rows)
-    for _ in range(repeats):
-        common, ours, theirs = (
-            lfilter([(1 - memory**2) ** 0.5], [1, -memory], rng.normal(size=(3, rows))) / 2**0.5
-        )
-        wins += (
-            judge(answers(scale * (common + ours)), answers(common + theirs), blocks, 0.9).result
-            == "better"
-        )
-    return wins / repeats
-
-
 @pytest.mark.parametrize(("rows", "memory"), [(10, 0), (50, 0), (720, 0.9)])
 def test_an_equal_challenger_is_rarely_promoted(rows, memory):
-    assert share_promoted(rows, memory, 1.0) <= 0.05
+    assert share_promoted(rows, memory, 1.0, 200) <= 0.05
 
 
 @pytest.mark.parametrize(("rows", "memory"), [(50, 0), (720, 0.9)])
 def test_a_challenger_with_half_the_error_is_nearly_always_promoted(rows, memory):
-    assert share_promoted(rows, memory, 0.5) >= 0.9
+    assert share_promoted(rows, memory, 0.5, 200) >= 0.9
 
 
 def test_vetoes_overrule_a_lower_error():

@@ -25,7 +25,7 @@ DOCKER = ROOT / "docker"
 BIN = Path(sys.executable).parent
 # Whatever the example leaves empty, a person has to choose.
 REQUIRED = re.findall(r"^(\w+)=$", (DOCKER / "env.example").read_text(), re.MULTILINE)
-PORTS = (4200, 5000, 5432, 8786, 8787, 8788)
+PORTS = (4200, 5000, 5432, 8786, 8787, 8788, 8789)
 
 
 def chosen(folder):
@@ -69,6 +69,9 @@ class Installation(ExitStack):
         self.ports = dict(zip(PORTS, free_ports(len(PORTS)), strict=True))
         self.settings = chosen(self.sites) | settings
         self.services = compose_model(self.settings)["services"]
+        # A second replica, which on one machine needs a port of its own.
+        replica = json.dumps(self.services["dask-worker"]).replace(":8788", ":8789")
+        self.services["dask-worker-2"] = json.loads(replica)
         self.processes = {}
 
     def disk(self, name):
@@ -106,8 +109,12 @@ class Installation(ExitStack):
         return process.wait()
 
     def healthy(self, name):
-        _, *words = (self._here(name, word) for word in self.services[name]["healthcheck"]["test"])
-        return subprocess.run(words, capture_output=True, **self._options(name)).returncode == 0
+        return self.run(name, *self.services[name]["healthcheck"]["test"][1:]).returncode == 0
+
+    def run(self, name, *words):
+        """Like `docker compose run`."""
+        words = [self._here(name, word) for word in words]
+        return subprocess.run(words, capture_output=True, text=True, **self._options(name))
 
     def listening(self, name):
         first = psutil.Process(self.processes[name].pid)

@@ -83,7 +83,7 @@ def test_an_ad_hoc_run_starts_from_prefects_form(served, page):
     deployment = httpx.get(f"{addresses['prefect_api']}/deployments/name/train/qianjiaying").json()
     page.goto(f"{addresses['prefect']}/v2/deployments/deployment/{deployment['id']}/run")
     page.get_by_label("trials (Optional)").fill("7")
-    page.get_by_role("combobox").filter(has_text="Select").first.click()
+    page.get_by_text("Select", exact=True).first.click()
     page.get_by_role("option", name="pca-svm").click()
     page.screenshot(path=user.folder / "form.png")
     page.get_by_role("button", name="Submit").click()

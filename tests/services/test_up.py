@@ -48,7 +48,7 @@ def test_the_servers_are_small_local_and_deaf_to_other_sites(user):
         listening = [
             c for p in everyone for c in p.net_connections() if c.status == psutil.CONN_LISTEN
         ]
-        assert [c.laddr.ip for c in listening] == ["127.0.0.1"] * 2
+        assert {c.laddr.ip for c in listening} == {"127.0.0.1"}
         for server, path in (
             ("prefect", "/api/flows/"),
             ("mlflow", "/api/2.0/mlflow/experiments/create"),

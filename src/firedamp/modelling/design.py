@@ -18,6 +18,8 @@ from firedamp.stored import Flags, Floats
 COMPONENTS = 3
 # With fewer rows, a search for bends finds mostly noise.
 ROWS_FOR_BENDS = 60
+# With more rows, three folds choose the penalties just as well.
+ROWS_FOR_TEN_FOLDS = 5000
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,9 @@ def design(examples: Examples, training: Training) -> Design:
     z = encoder(examples.x)
     uses_base = recipe.anchor in ("ridge", "reading")
     y = examples.y - examples.base * uses_base
-    inner = examples.folds(10 if examples.gap is None else 3, training.seed)
+    inner = examples.folds(
+        10 if examples.gap is None and len(y) <= ROWS_FOR_TEN_FOLDS else 3, training.seed
+    )
     signs = np.array([examples.directions.get(name, 0.0) for name in encoder.factors])
 
     path, keep = None, np.ones(z.shape[1], dtype=bool)

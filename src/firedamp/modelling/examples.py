@@ -37,6 +37,11 @@ class Examples:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def floor(self) -> float:
+        """Zero for a target that is never negative."""
+        return 0.0 if self.y.min() >= 0 else -np.inf
+
     def take(self, rows: Ints) -> Self:
         return replace(
             self, x=self.x.iloc[rows], y=self.y[rows], group=self.group[rows], base=self.base[rows]

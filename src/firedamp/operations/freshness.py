@@ -58,27 +58,30 @@ def skipped(site: Site) -> Retrained | None:
     return Retrained("skipped", reason.strip(), None, bool(stale))
 
 
-def age(site: Site) -> timedelta | None:
-    """For a series, since the last reading that training saw; for a table, since it was saved."""
+def newest(site: Site) -> float | None:
+    """When a series' last reading that training saw was taken, or a table was last saved."""
     if site.is_simulated:
         return None
     if site.is_series:
-        newest = last.newest if (last := Stamp.last(site.name)) else None
-    else:
-        newest = max(path.stat().st_mtime for path in files(site.data.path))
-    return None if newest is None else timedelta(seconds=time.time() - newest)
+        return last.newest if (last := Stamp.last(site.name)) else None
+    return max(path.stat().st_mtime for path in files(site.data.path))
 
 
 def warn_if_stale(site: Site) -> str:
     """Alert if the data is older than the site allows, and return what was said."""
-    allowed = site.retrain.max_age or (SERIES_MAX_AGE if site.is_series else None)
-    old = age(site)
-    if allowed is None or old is None or old <= duration(allowed):
+    allowed, then = (
+        site.retrain.max_age or (SERIES_MAX_AGE if site.is_series else None),
+        newest(site),
+    )
+    if (
+        not allowed
+        or then is None
+        or (age := timedelta(seconds=time.time() - then)) <= duration(allowed)
+    ):
         all_clear(site.name, "stale data")
         return ""
-    text = f"The newest data is {in_words(old)} old, and the site allows {allowed}. Is an export missing?"
-    # The same newest reading is the same episode.
-    alert(site.name, "stale data", text, f"{time.time() - old.total_seconds():.0f}"[:-2])
+    text = f"The newest data is {in_words(age)} old, and the site allows {allowed}. Is an export missing?"
+    alert(site.name, "stale data", text, episode=str(then))
     return text
 
 

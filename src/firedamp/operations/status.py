@@ -1,11 +1,12 @@
 """How a site stands: its champion, its challenger, its last run and the age of its data."""
 
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from firedamp import sites
-from firedamp.operations.freshness import age, in_words
+from firedamp.operations.freshness import in_words, newest
 from firedamp.schemas.errors import InputError
 from firedamp.services.addresses import running
 from firedamp.tracking import promotion, registry, runs
@@ -50,7 +51,7 @@ class Status:
 def status_of(site: str) -> Status:
     name = sites.name_of(site)
     aliases, changes = registry.aliases(name), promotion.history(name)
-    settings = old = None
+    settings = then = None
     try:
         settings = sites.load(site)
     except InputError:
@@ -58,7 +59,7 @@ def status_of(site: str) -> Status:
         if not aliases:
             registry.require(name)
     with suppress(InputError):
-        old = age(settings) if settings else None
+        then = newest(settings) if settings else None
 
     # A challenger that was promoted in MLflow keeps its old alias too.
     challenger = (
@@ -84,7 +85,7 @@ def status_of(site: str) -> Status:
         else None,
         promotion_on_hold=promotion.on_hold(changes),
         last_run=last,
-        data_age_seconds=old.total_seconds() if old is not None else None,
+        data_age_seconds=None if then is None else time.time() - then,
         servers=running(),
         history=changes,
     )

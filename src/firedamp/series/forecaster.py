@@ -24,6 +24,7 @@ class Forecaster(Stored):
     """Each sensor's lowest and highest value in training."""
     feature_ranges: StoredFloats
     reach: dict[str, float]
+    floor: float
     resolution: float
     warn_at: float = 1.0
 
@@ -40,6 +41,7 @@ class Forecaster(Stored):
             features=features,
             predictor=fit.predictor,
             errors=errors,
+            floor=examples.floor,
             ranges={name: _range(values) for name, values in signals.items()},
             feature_ranges=np.array([examples.x.min(), examples.x.max()]),
             reach=fit.predictor.reach(
@@ -62,7 +64,7 @@ class Forecaster(Stored):
         x, sources = spec.table(series.channels, rows)
         target = series.channels[spec.target]
         base = target.signal[rows] if spec.steps else np.zeros(len(rows))
-        prediction = self.predictor(x, base)
+        prediction = np.maximum(self.predictor(x, base), self.floor)
         # Beyond the training data, a feature may raise the forecast but never calm it.
         low, high = self.feature_ranges
         if (beyond := ((x < low) | (x > high)).any(axis=1).to_numpy()).any():
@@ -106,7 +108,9 @@ class Forecaster(Stored):
         rise = drivers @ self.errors.above + doubt + lost
         numbers = {
             "prediction": prediction,
-            "lower": prediction - drivers @ self.errors.below - doubt - lost,
+            "lower": np.maximum(
+                prediction - drivers @ self.errors.below - doubt - lost, self.floor
+            ),
             "upper": prediction + rise,
         }
         if (limit := site.forecast.limit) is not None:

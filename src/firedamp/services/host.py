@@ -29,7 +29,9 @@ def same_origin_only(app: ASGIApp) -> ASGIApp:
             headers = Headers(scope=scope)
             host = headers.get("host", "")
             local = host.partition(":")[0] in ("127.0.0.1", "localhost")
-            if not local or headers.get("origin", f"http://{host}") != f"http://{host}":
+            # MLflow's assistant runs programs here and calls language models, all without a login.
+            allowed = local and "/mlflow/assistant" not in scope["path"]
+            if not allowed or headers.get("origin", f"http://{host}") != f"http://{host}":
                 refusal = PlainTextResponse("Only this server's own pages may call it.", 403)
                 return await refusal(scope, receive, send)
         return await app(scope, receive, send)

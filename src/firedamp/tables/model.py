@@ -26,7 +26,6 @@ class TableModel(Stored):
     categories: dict[str, tuple[str, ...]]
     reach: dict[str, float]
     floor: float
-    """Zero for a target that is never negative."""
 
     @classmethod
     def calibrated(cls, site: Site, fit: Fit, provenance: Provenance) -> Self:
@@ -39,7 +38,7 @@ class TableModel(Stored):
             ranges={name: (x[name].min(), x[name].max()) for name in encoder.numbers},
             categories={name: tuple(sorted(x[name].dropna().unique())) for name in encoder.levels},
             reach=fit.predictor.reach(x),
-            floor=0.0 if fit.examples.y.min() >= 0 else -np.inf,
+            floor=fit.examples.floor,
         )
 
     @property

@@ -13,6 +13,8 @@ from firedamp.stored import Ints
 # are much nearer to each other than to any third are twins at a greater distance.
 NEAR, NEAR_AS_A_PAIR = 0.25, 0.6
 NEIGHBOURS = 8
+# Among more rows, near ones are a sample of the data and no leak. Only exact repeats are grouped.
+MOST_ROWS = 20_000
 
 
 def twin_groups(x: pd.DataFrame) -> Ints:
@@ -22,6 +24,8 @@ def twin_groups(x: pd.DataFrame) -> Ints:
     distinct, row = np.unique(z, axis=0, return_inverse=True)
     if len(distinct) < 10:
         return np.arange(len(x))
+    if len(distinct) > MOST_ROWS:
+        return row
     distance, neighbour = KDTree(distinct).query(distinct, NEIGHBOURS)
     nearest = neighbour[:, 1]
     apart = 1.4 * distance[:, 1] < np.minimum(distance[:, 2], distance[nearest, 2])

@@ -24,6 +24,8 @@ PATH_COLUMNS = {
 }
 
 logging.getLogger("mlflow").setLevel(logging.WARNING)
+# It logs a traceback for each database error that it then raises anyway.
+logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)
 # By default a dead server is retried for minutes, and each saved model probes its surroundings.
 for _name, _value in {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
