@@ -1,6 +1,6 @@
 """The compose file's services as processes on loopback, since the tests have no Docker engine.
 
-Commands, environments and health checks are the file's own. Only host names, ports and the
+Commands, environments and health checks are the file's own. Only addresses, ports and the
 folders of volumes are changed.
 """
 
@@ -122,6 +122,8 @@ class Installation(ExitStack):
         return {c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN}
 
     def _here(self, name, text):
+        if text == "eth0":
+            return "lo"
         hosts = "|".join([*self.services, r"127\.0\.0\.1"])
         text = re.sub(rf"\b(?:{hosts}):(\d+)", lambda m: f"127.0.0.1:{self.ports[int(m[1])]}", text)
         if port := re.fullmatch(r"(--port=)?(\d{4})", text):
