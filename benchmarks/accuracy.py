@@ -77,9 +77,12 @@ def _longwall(path: Path) -> None:
         theirs = pd.Series(_flaml(x[past], actual[past], took, split_type="time").predict(x))
         print(
             f"  {horizon}: RMSE {rmse((actual - ours['prediction']).dropna()):.4f}, "
-            f"persistence {rmse((actual - reading)[test]):.4f}, FLAML {rmse((actual - theirs)[test]):.4f}; "
-            f"AUC {auc(crosses, ours['p_exceed'][below].to_numpy()):.3f}, current reading {auc(crosses, reading[below].to_numpy()):.3f}, "
-            f"FLAML {auc(crosses, theirs[below].to_numpy()):.3f}; coverage {actual[test].between(ours['lower'], ours['upper']).mean():.3f}; "
+            f"persistence {rmse((actual - reading)[test]):.4f}, "
+            f"FLAML {rmse((actual - theirs)[test]):.4f}; "
+            f"AUC {auc(crosses, ours['p_exceed'][below].to_numpy()):.3f}, "
+            f"current reading {auc(crosses, reading[below].to_numpy()):.3f}, "
+            f"FLAML {auc(crosses, theirs[below].to_numpy()):.3f}; "
+            f"coverage {actual[test].between(ours['lower'], ours['upper']).mean():.3f}; "
             f"answered {np.mean(ours['status'] != 'unknown'):.3f}",
             flush=True,
         )

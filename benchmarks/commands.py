@@ -161,9 +161,8 @@ def _over_http() -> None:
 def _million_rows(data: Path, folder: Path) -> None:
     x, y = concrete(data)
     x.assign(y=y).to_csv(folder / "concrete.csv", index=False)
-    print(
-        f"train on concrete: {command_seconds('train', folder / 'concrete.csv', '--target', 'y', repeats=1):.1f} s"
-    )
+    took = command_seconds("train", folder / "concrete.csv", "--target", "y", repeats=1)
+    print(f"train on concrete: {took:.1f} s")
     model = mlflow.pyfunc.load_model(store.client().get_model_version_download_uri("concrete", "1"))
     predictor, rows = (
         registry.load("concrete")[0].predictor,

@@ -59,7 +59,8 @@ def _growth(folder: Path) -> None:
         tracemalloc.stop()
     slower, larger = np.divide(costs[1], costs[0])
     print(
-        f"cleaning and features, ten times the rows: {slower:.1f} times the time, {larger:.1f} times the memory"
+        f"cleaning and features, ten times the rows: {slower:.1f} times the time, "
+        f"{larger:.1f} times the memory"
     )
 
 
@@ -108,7 +109,7 @@ def _big_file(folder: Path) -> None:
     with psutil.Popen([FIREDAMP, "train", site], stdout=DEVNULL, stderr=DEVNULL) as training:
         while training.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                # Forked workers share pages with their parent, which the proportional size allows for.
+                # The proportional size counts once the pages that forked workers share.
                 family = [training, *training.children(recursive=True)]
                 peak = max(peak, sum(member.memory_full_info().pss for member in family))
             time.sleep(0.5)

@@ -40,7 +40,8 @@ def main(data: Path | None) -> None:
     for rows, memory in ((10, 0), (25, 0), (50, 0), (NIGHT, 0.9)):
         equal, better = (share_promoted(rows, memory, scale, 2000) for scale in (1, 0.5))
         print(
-            f"{rows} rows, autocorrelation {memory}: equal promoted {equal:.1%}, half the error {better:.1%}",
+            f"{rows} rows, autocorrelation {memory}: equal promoted {equal:.1%}, "
+            f"half the error {better:.1%}",
             flush=True,
         )
     if data:

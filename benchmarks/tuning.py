@@ -1,4 +1,4 @@
-"""The tuning engine against `cross_val_score`, with the paper's space, the same folds and 300 trials."""
+"""The tuning engine against `cross_val_score`: the same space, folds and number of trials."""
 
 import time
 from dataclasses import replace

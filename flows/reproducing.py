@@ -12,7 +12,7 @@ from firedamp.tasks import comparing, preparing, recording
 
 @flow
 def reproduce() -> Reproduced:
-    """Compute the first paper's Tables 2, 5 and 6 by its own protocol, and then without its leak."""
+    """Compute the first paper's Tables 2, 5 and 6 by its own protocol, then without its leak."""
     settings, recipes = (
         sites.load(str(sites.BUNDLED / "qianjiaying.toml")),
         list(reproduction.TABLE_6),

@@ -34,7 +34,10 @@ def register(run: Run, learnt: Learnt) -> int:
     metrics = training.metrics(learnt.evaluation, learnt.tunings)
     run.log(params, tags={"model_fitted_on": FITTED_ON})
     model_id = packaging.log_model(run, learnt.model, learnt.ingested.tables, params, metrics)
-    about = f"Predicts {site.data.target}. The version with the alias `champion` is live. {site.description}"
+    about = (
+        f"Predicts {site.data.target}. The version with the alias `champion` is live. "
+        f"{site.description}"
+    )
     tags = {"recipe": site.training.recipe} | ({"data": "simulated"} if site.is_simulated else {})
     return registry.register(site.name, about.strip(), run.id, model_id, tags)
 

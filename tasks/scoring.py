@@ -32,7 +32,10 @@ def forecast(site: Site) -> Forecast:
         raise InputError(f"{site.name} is a table, and only a series is scored on a schedule.")
     model, limit = champion.following(site), champion.site.forecast.limit
     if limit != site.forecast.limit:
-        text = f"The site's limit is {site.forecast.limit}, but the champion warns of {limit}. Train and promote a new version."
+        text = (
+            f"The site's limit is {site.forecast.limit}, but the champion warns of {limit}. "
+            "Train and promote a new version."
+        )
         alert(site.name, "limit changed", text, f"{version} {site.forecast.limit}")
     tables = models.read(model, files(site.data.path), latest=True)
     answers = models.predict(model, tables, latest=True, explain=True)

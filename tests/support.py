@@ -159,7 +159,10 @@ def write_site(folder, name, frame, more="", trials=3):
     """Save a table or a log with its site file, and give the site file's path."""
     frame.to_csv(folder / f"{name}.csv", index=False)
     data = 'target = "Y"' if "Y" in frame else 'target = "face"\ntime = "time"'
-    text = f'name = "{name}"\n[data]\npath = "{name}*.csv"\n{data}\n[training]\ntrials = {trials}\n{more}'
+    text = (
+        f'name = "{name}"\n[data]\npath = "{name}*.csv"\n{data}\n[training]\ntrials = {trials}\n'
+        f"{more}"
+    )
     (folder / f"{name}.toml").write_text(text)
     return str(folder / f"{name}.toml")
 

@@ -31,6 +31,7 @@ def test_gaps_and_text_are_ordinary():
 def test_the_sampler_and_the_estimator_load_no_servers():
     code = (
         "import sys; from firedamp import WOASampler; assert 'xgboost' not in sys.modules;"
-        "from firedamp import EmissionRegressor; assert not {'mlflow', 'prefect'} & set(sys.modules)"
+        "from firedamp import EmissionRegressor; assert not {'mlflow', "
+        "'prefect'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -23,7 +23,7 @@ from firedamp.tuning.engine import Budget, Trial, sampler_named, search, winner
 
 TABLE_FOLDS, SERIES_FOLDS = 5, 3
 MOST_TUNING_ROWS = 20_000
-# Up to so many rows, so many trials. With more rows a trial is dearer, and the best is plain sooner.
+# Up to so many rows, so many trials. More rows make a trial dearer, and the best plain sooner.
 BUDGETS = {200: 300, 2000: 100, math.inf: 60}
 NO_TREES = {"n_estimators": 0}
 
@@ -74,7 +74,10 @@ def unsuitable(recipe_name: str, examples: Examples) -> str | None:
     """Why the recipe cannot serve these examples, if it cannot."""
     recipe = recipe_named(recipe_name)
     if recipe.anchor == "reading" and not examples.gap:
-        return f"The recipe {recipe_name} repeats the current reading, so it needs a series and a horizon."
+        return (
+            f"The recipe {recipe_name} repeats the current reading, "
+            "so it needs a series and a horizon."
+        )
     if examples.directions and not recipe.obeys_directions:
         return f"The recipe {recipe_name} cannot obey the directions that the site declares."
     return None
@@ -129,12 +132,11 @@ def tune(selection: Selection, cores: int | None = None, progress: Progress = No
 
 @_one_thread
 def fit(selection: Selection, params: Params, cores: int | None = None) -> Fit:
-    validated = np.concatenate([split.test for split in selection.splits])
     errors = _errors(selection.folds, params, cores)
     return Fit(
         selection.final.fit(selection.final.recipe.finish(params)),
         selection.examples,
-        validated,
+        selection.splits,
         errors,
     )
 

@@ -35,7 +35,7 @@ def data_hash(site: Site) -> str:
 
 
 def settings_hash(site: Site) -> str:
-    """A hash of all that shapes a model besides the data: not the schedule, nor the files' place."""
+    """A hash of the settings that shape a model: not the schedule, nor the files' place."""
     settings = site.model_dump_json(
         exclude={"retrain": True, "description": True, "data": {"path"}, "forecast": {"every"}}
     )

@@ -68,9 +68,14 @@ def test_each_step_shows_in_prefect(trained):
         "gate",
     }
     with get_client(sync_client=True) as prefect:
-        done = lambda: {
-            t.name.rpartition("-")[0] for t in prefect.read_task_runs() if t.state.is_completed()
-        }
+
+        def done():
+            return {
+                t.name.rpartition("-")[0]
+                for t in prefect.read_task_runs()
+                if t.state.is_completed()
+            }
+
         assert eventually(lambda: steps <= done(), 30)
 
 

@@ -38,7 +38,8 @@ def page(served, request):
 
 def experiment_page(served):
     user, addresses, _ = served
-    return f"{addresses['mlflow']}/#/experiments/{user.mlflow().get_experiment_by_name('qianjiaying').experiment_id}"
+    experiment = user.mlflow().get_experiment_by_name("qianjiaying")
+    return f"{addresses['mlflow']}/#/experiments/{experiment.experiment_id}"
 
 
 def test_two_runs_can_be_compared(served, page):

@@ -56,7 +56,8 @@ def test_a_model_needs_only_its_stated_requirements(trained, tmp_path):
     stored = Path(urlsplit(trained.mlflow().get_model_version_download_uri("table", "1")).path)
     python = environment(tmp_path / "env", "-r", stored / "requirements.txt") / "python"
     code = (
-        "import importlib.util, sys, mlflow, pandas; assert not importlib.util.find_spec('firedamp');"
+        "import importlib.util, sys, mlflow, pandas; "
+        "assert not importlib.util.find_spec('firedamp');"
         "model = mlflow.pyfunc.load_model(f'models:/{sys.argv[1]}@champion');"
         "print(model.predict(pandas.read_csv(sys.argv[1] + '.csv')).to_csv(index=False))"
     )
@@ -86,11 +87,8 @@ def test_mlflow_serves_the_champion(trained, site):
     )
 
     def ask(frame, **params):
-        body = f'{{"dataframe_records": {frame.to_json(orient="records")}, "params": {json.dumps(params)}}}'
-        headers = {"content-type": "application/json"}
-        answer = httpx.post(
-            f"http://127.0.0.1:{port}/invocations", content=body, headers=headers, timeout=120
-        )
+        body = {"dataframe_records": json.loads(frame.to_json(orient="records")), "params": params}
+        answer = httpx.post(f"http://127.0.0.1:{port}/invocations", json=body, timeout=120)
         assert answer.is_success, answer.text
         return pd.DataFrame(answer.json()["predictions"])
 

@@ -11,7 +11,10 @@ from support import User, eventually, faces, write_site
 
 pytestmark = pytest.mark.services
 
-STEPS = "ingest validate clean features select tune train evaluate refit log_data log_tuning register gate report"
+STEPS = (
+    "ingest validate clean features select tune train evaluate refit log_data log_tuning register "
+    "gate report"
+)
 
 
 def train_until(user, step, *words):

@@ -75,6 +75,14 @@ def test_bounds_widen_with_the_distance_from_the_data(model):
     assert answers["prediction"].iloc[-1] == pytest.approx(10 + 2.8 - 1.8, abs=0.2)
 
 
+def test_bounds_widen_for_a_new_mix_of_familiar_values():
+    table = faces(200)
+    table = table.assign(gas=table["depth"] / 100, dip=table["depth"] / 50)
+    model = model_of(table_site(), table)
+    answers = model.predict(table[:2].assign(depth=420.0, dip=8.4, gas=[4.2, 6.8], recovery=0.9))
+    assert answers["status"].tolist() == ["ok", "extrapolating"]
+
+
 def test_bounds_allow_for_what_a_missing_factor_might_have_been(model):
     blind = answer(model, depth=np.nan)
     assert blind["status"] == "degraded"

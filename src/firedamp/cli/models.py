@@ -57,7 +57,8 @@ def why(
     time: Annotated[
         str | None,
         Argument(
-            help="Such as 2027-01-02T14:30, by this machine's clock unless it has an offset. By default, now."
+            help="Such as 2027-01-02T14:30, by this machine's clock unless it has an offset. "
+            "By default, now."
         ),
     ] = None,
     json: Json = False,
@@ -87,7 +88,10 @@ def why(
     )
     if json:
         return output.as_json(vars(entry) | {"made_champion": change})
-    made = f"At {entry.made_at.astimezone():%Y-%m-%d %H:%M:%S %Z}, version {entry.version} predicted from {entry.source}."
+    made = (
+        f"At {entry.made_at.astimezone():%Y-%m-%d %H:%M:%S %Z}, "
+        f"version {entry.version} predicted from {entry.source}."
+    )
     output.say(
         [
             made,

@@ -57,11 +57,8 @@ def retrain(site: SiteArgument, target: Target = None, json: Json = False) -> No
             result = flows.retrain(site, target)
     if json:
         return output.as_json(result)
-    output.say(
-        [
-            f"{f'Version {result.version}' if result.version else 'Retraining'}: {result.outcome}. {result.reason}"
-        ]
-    )
+    subject = f"Version {result.version}" if result.version else "Retraining"
+    output.say([f"{subject}: {result.outcome}. {result.reason}"])
 
 
 def score(site: SiteArgument, json: Json = False) -> None:

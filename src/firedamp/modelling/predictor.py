@@ -8,9 +8,9 @@ import pandas as pd
 from pydantic import Field
 
 from firedamp.modelling.encoding import Encoder
-from firedamp.modelling.examples import Examples
+from firedamp.modelling.examples import Examples, Split
 from firedamp.modelling.parts import Corrector, Line, Reduction
-from firedamp.stored import Flags, Floats, Ints, Stored
+from firedamp.stored import Flags, Floats, Stored
 
 SHAPLEY_ORDERS = 4
 
@@ -81,5 +81,6 @@ class Fit:
 
     predictor: Predictor
     examples: Examples
-    validated: Ints
+    splits: list[Split]
     errors: Floats
+    """For the test rows of each split in turn."""

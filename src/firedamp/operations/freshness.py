@@ -80,7 +80,10 @@ def warn_if_stale(site: Site) -> str:
     ):
         all_clear(site.name, "stale data")
         return ""
-    text = f"The newest data is {in_words(age)} old, and the site allows {allowed}. Is an export missing?"
+    text = (
+        f"The newest data is {in_words(age)} old, and the site allows {allowed}. "
+        "Is an export missing?"
+    )
     alert(site.name, "stale data", text, episode=str(then))
     return text
 

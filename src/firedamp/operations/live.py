@@ -35,7 +35,8 @@ def as_the_site_is_now(model: models.Model, site: str) -> tuple[models.Model, li
                 update={"site": then.model_copy(update={"ventilation": now.ventilation})}
             )
         return model, [
-            f"The site file has {key} = {new}, but this version was trained with {old} and uses that."
+            f"The site file has {key} = {new}, "
+            f"but this version was trained with {old} and uses that."
             for key, (old, new) in pairs.items()
             if old != new
         ]
@@ -59,7 +60,7 @@ def keep(
 
 
 def last_reading(site: Site, tables: Sequence[Table]) -> datetime:
-    """When the newest row was recorded. Without a zone, times are the schedule's or this machine's."""
+    """The newest row's time. One without a zone is in the schedule's, or else this machine's."""
     time: datetime = pd.Timestamp(newest(tables)).floor("us").to_pydatetime()
     if any(table.time is not None and table.time.dt.tz for table in tables):
         return time.replace(tzinfo=UTC)

@@ -36,15 +36,16 @@ class Status:
     history: list[promotion.Change]
 
     def lines(self) -> list[str]:
-        run, old = self.last_run, self.data_age_seconds
-        lines = [
-            f"Site:       {self.site}{' (SIMULATED data)' * self.simulated}",
-            f"Champion:   {f'version {self.champion}' if self.champion else 'none'}",
-            f"Challenger: {f'version {self.challenger}. {self.reason}' if self.challenger else 'none'}",
-            f"Last run:   {f'{run.started}, {run.status.lower()}. ' + (run.error or '') if run else 'none'}",
-            f"Data:       {'age unknown' if old is None else in_words(timedelta(seconds=old)) + ' old'}",
-            f"Schedule:   {'served at ' + self.servers['prefect'] if self.servers else '`firedamp up` is not running here'}",
-        ]
+        run, age, up = self.last_run, self.data_age_seconds, self.servers.get("prefect")
+        facts = {
+            "Site": self.site + " (SIMULATED data)" * self.simulated,
+            "Champion": self.champion and f"version {self.champion}",
+            "Challenger": self.challenger and f"version {self.challenger}. {self.reason}",
+            "Last run": run and f"{run.started}, {run.status.lower()}. {run.error or ''}",
+            "Data": "age unknown" if age is None else f"{in_words(timedelta(seconds=age))} old",
+            "Schedule": f"served at {up}" if up else "`firedamp up` is not running here",
+        }
+        lines = [f"{name + ':':12}{fact or 'none'}".strip() for name, fact in facts.items()]
         return lines + ["Automatic promotion waits for a person."] * self.promotion_on_hold
 
 

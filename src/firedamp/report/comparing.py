@@ -10,7 +10,7 @@ from firedamp.data import Cleaned
 from firedamp.report import sections
 from firedamp.report.page import Item, page
 from firedamp.report.plot import COLOURS, INK, SKY, Axis, Plot
-from firedamp.report.text import target_unit, with_unit
+from firedamp.report.text import at, target_unit, with_unit
 from firedamp.report.training import answers, background
 from firedamp.reproduction import Reproduction
 from firedamp.schemas.site import Site
@@ -35,15 +35,14 @@ def comparison_page(
         ranks.spans("sticks", rows["rmse_low"], rows["rmse_high"], SKY).add(
             "dots", rows["rmse"], range(len(names))
         )
-        where = f", at {horizon}" if horizon else ""
-        parts[f"Leaderboard{where}"] = [
+        parts[f"Leaderboard{at(horizon)}"] = [
             rows.drop(columns="horizon"),
             ranks,
             sections.error_boxes(
                 site, {name: s["prediction"] - s["actual"] for name, s in scored.items()}
             ),
         ]
-        parts[f"The best recipe{where}: {names[0]}"] = answers(cleaned, scored[names[0]])
+        parts[f"The best recipe{at(horizon)}: {names[0]}"] = answers(cleaned, scored[names[0]])
     shown = entries[0]
     parts |= background(cleaned, notes, shown.selections, shown.tunings, shown.model)
     return page(f"{site.name}: recipes compared", summary, parts)
@@ -74,9 +73,8 @@ def sampler_page(
             (by_trial, counted.index + 1, counted),
             (by_time, timed.index, timed),
         ):
-            plot.band(x, *table.quantile([0.25, 0.75], axis=1).to_numpy(), colour).add(
-                "line", x, table.mean(axis=1), colour, name
-            )
+            plot.band(x, table.quantile(0.25, axis=1), table.quantile(0.75, axis=1), colour)
+            plot.add("line", x, table.mean(axis=1), colour, name)
     return page(
         f"{site.name}: samplers compared", summary, {"Best so far": [board, by_trial, by_time]}
     )

@@ -131,7 +131,10 @@ class HeatMap:
             parts.append(Markup('<g transform="rotate(-90)">{}</g>').format(below))
             for column, value in enumerate(np.nan_to_num(self.values[row])):
                 x, y, colour = margin + column * cell, row * cell, RED if value > 0 else BLUE
-                square = '<rect x="{0:.1f}" y="{1:.1f}" width="{2:.1f}" height="{2:.1f}" fill="{3}" opacity="{4:.2f}"/>'
+                square = (
+                    '<rect x="{0:.1f}" y="{1:.1f}" width="{2:.1f}" height="{2:.1f}" fill="{3}" '
+                    'opacity="{4:.2f}"/>'
+                )
                 parts.append(Markup(square).format(x, y, cell - 1, colour, 0.8 * abs(value)))
                 text = Markup(_TEXT).format(
                     x + cell / 2, middle - 1, "middle", f"{value:z.1f}", f"{value:.3f}"

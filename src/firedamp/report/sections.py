@@ -22,7 +22,7 @@ ALPHA = Axis("alpha", log=True)
 def quality(cleaned: Cleaned, notes: Sequence[str]) -> list[Item]:
     if cleaned.ledger.empty:
         return [" ".join(notes), "No value was masked or filled."]
-    return [" ".join(notes), ledger.summary(cleaned.ledger).nlargest(40, "count")]
+    return [" ".join(notes), ledger.summary(cleaned.ledger).nlargest(20, "count")]
 
 
 def correlation(columns: pd.DataFrame, target: str) -> list[Item]:
@@ -37,7 +37,8 @@ def correlation(columns: pd.DataFrame, target: str) -> list[Item]:
     found = collinearity((factors - factors.mean()).fillna(0).to_numpy())
     inflation = pd.Series(found.inflation, factors.columns).nlargest(MOST_NAMES).clip(1, 1e6)
     caption = (
-        f"The condition number is {found.condition:,.3g}. An inflation above 10 or a condition number above 30 "
+        f"The condition number is {found.condition:,.3g}. "
+        "An inflation above 10 or a condition number above 30 "
         f"marks collinear factors: here they are{'' if found.present else ' not'}."
     )
     bars = Plot(
@@ -103,7 +104,10 @@ def progress(site: Site, tuning: Tuning) -> list[Item]:
     chosen = ", ".join(
         f"{k} {f'{v:.3g}' if isinstance(v, float) else v}" for k, v in tuning.params.items()
     )
-    caption = f"{scores.isna().sum()} of {len(scores)} trials were cut short once they could no longer matter. Chosen: {chosen}."
+    caption = (
+        f"{scores.isna().sum()} of {len(scores)} trials were cut short once they could no longer "
+        f"matter. Chosen: {chosen}."
+    )
     plot = Plot(
         "Tuning progress", Axis("Trial"), Axis(f"Cross-validated RMSE{target_unit(site)}"), caption
     )

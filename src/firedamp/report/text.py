@@ -32,3 +32,8 @@ def with_unit(site: Site, name: str, prefix: str = "") -> str:
 
 def target_unit(site: Site) -> str:
     return f" ({unit})" if (unit := site.column(site.data.target).unit) else ""
+
+
+def at(horizon: str) -> str:
+    """The end of a heading. A table has no horizon."""
+    return f", at {horizon}" if horizon else ""

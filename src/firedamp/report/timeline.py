@@ -17,7 +17,10 @@ def raw_and_cleaned(series: CleanSeries) -> list[Plot]:
     for name in (target, *others):
         values, stretch = record[name], np.arange(len(record)) // (len(record) // MOST_POINTS + 1)
         grouped, times = values.groupby(stretch), record.iloc[:, 0].groupby(stretch).first()
-        caption = "Each point spans the lowest to the highest reading of its stretch. A masked value off the scale is drawn at its edge."
+        caption = (
+            "Each point spans the lowest to the highest reading of its stretch. "
+            "A masked value off the scale is drawn at its edge."
+        )
         plot = Plot(
             f"Raw against cleaned: {name}",
             _axis(times),
@@ -51,7 +54,10 @@ def forecast_and_warnings(series: CleanSeries, scored: pd.DataFrame) -> Plot:
     rows = rows.set_index("row")
     rows = rows.reindex(rows.index.union(rows.index[:-1] + 1))
     hours = _hours(rows["time"])
-    caption = "The tested steps around the highest reading. Both curves are the highest value within the horizon."
+    caption = (
+        "The tested steps around the highest reading. "
+        "Both curves are the highest value within the horizon."
+    )
     plot = Plot(
         "Forecast against actual",
         _axis(rows["time"]),

@@ -9,6 +9,7 @@ from firedamp.learning import Selection, Tuning
 from firedamp.models import Model
 from firedamp.report import sections
 from firedamp.report.page import Item, page
+from firedamp.report.text import at
 from firedamp.report.timeline import forecast_and_warnings, raw_and_cleaned
 from firedamp.results import Learnt
 from firedamp.series.cleaning import CleanSeries
@@ -26,7 +27,7 @@ def training_page(learnt: Learnt, summary: Sequence[str]) -> str:
         rival = {name: found.get(f"baseline_{name}") for name in own}
         table = pd.DataFrame([{"": "this model"} | own, {"": baseline} | rival])
         errors = {"this model": scored["prediction"], baseline: scored["baseline"]}
-        parts[f"On the hold-out{f', at {horizon}' if horizon else ''}"] = [
+        parts[f"On the hold-out{at(horizon)}"] = [
             table.rename(columns=lambda name: name.replace("_", " ").replace("mape", "mape (%)")),
             *answers(cleaned, scored),
             sections.error_boxes(
@@ -74,9 +75,7 @@ def background(
                 model.predictor.contributions(examples.x.iloc[::every]),
                 "Factor contributions",
             )
-        parts[
-            f"Inside the {selection.training.recipe} model{f', at {examples.horizon}' if examples.horizon else ''}"
-        ] = [
+        parts[f"Inside the {selection.training.recipe} model{at(examples.horizon)}"] = [
             sections.contributions(site, shares, title),
             *sections.selection(site, selection),
             *sections.progress(site, tuning),

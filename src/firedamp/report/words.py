@@ -18,7 +18,8 @@ def training_summary(learnt: Learnt, judged: Judged) -> list[str]:
     if judged.against:
         verdict = judged.verdict
         lines.append(
-            f"Gate, against version {judged.against}: {verdict.result}. {verdict.reason} {judged.drift}".strip()
+            f"Gate, against version {judged.against}: {verdict.result}. "
+            f"{verdict.reason} {judged.drift}".strip()
         )
     for selection, tuning in zip(learnt.selections, learnt.tunings, strict=True):
         horizon = selection.examples.horizon
@@ -30,14 +31,16 @@ def training_summary(learnt: Learnt, judged: Judged) -> list[str]:
         )
         if tuning.params.get("n_estimators") == 0:
             lines.append(
-                "Trees gained nothing beyond noise, so the model is its linear anchor alone, over all factors."
+                "Trees gained nothing beyond noise, so the model is its linear anchor alone, "
+                "over all factors."
             )
         elif selection.final.path and not site.is_series:
             lines.append(f"LASSO chose: {', '.join(selection.final.selected)}.")
     lines += [note for note in learnt.notes if "left out" in note]
     if changed := len(learnt.cleaned.ledger):
         lines.append(
-            f"Entries in the cleaning ledger: {changed:,}. The report and the check command sum them up."
+            f"Entries in the cleaning ledger: {changed:,}. "
+            "The report and the check command sum them up."
         )
     lines.append("The registered model was then refitted on all rows.")
     return _labelled(site, lines)
@@ -51,9 +54,12 @@ def _accuracy(site: Site, horizon: str, found: dict[str, float], rows: int) -> l
     lines = [
         f"{where}, it is off by {found['mae']:.3g}{unit} on average (RMSE {found['rmse']:.3g}; "
         f"{'repeating the last reading' if horizon else 'plain ridge regression'} gives "
-        f"{found['baseline_rmse']:.3g}). Its {site.training.coverage:.0%} bounds cover {found['coverage']:.0%} of them."
+        f"{found['baseline_rmse']:.3g}). "
+        f"Its {site.training.coverage:.0%} bounds cover {found['coverage']:.0%} of them."
     ]
-    if found.get("r2", 1) < 0.2:
+    if horizon and found["rmse"] >= found["baseline_rmse"]:
+        lines.append("It did no better there than repeating the last reading.")
+    elif not horizon and found.get("r2", 1) < 0.2:
         lines.append(
             "That is little or no better than always guessing the average. Do not rely on it."
         )
@@ -61,14 +67,20 @@ def _accuracy(site: Site, horizon: str, found: dict[str, float], rows: int) -> l
         lines.append(
             f"It runs low there, by {-found['bias']:.3g}{unit}: plan with the upper bound."
         )
+    # Two standard errors short of the promise, with a margin for rows that are not independent.
+    promised = site.training.coverage
+    if found["coverage"] < promised - 0.05 - 2 * (promised * (1 - promised) / rows) ** 0.5:
+        lines.append("The bounds were too narrow there: the last rows are unlike the earlier ones.")
     if found.get("crossings"):
         lead = (
             f", typically {found['lead_seconds']:.0f} s ahead," if found.get("lead_seconds") else ""
         )
         lines.append(
-            f"It warned of {found['crossings_caught']:.0f} of {found['crossings']:.0f} crossings of the limit{lead} "
-            f"with {found['false_warnings_per_day']:.1f} false warnings a day. Warning at {NEAR_LIMIT:.0%} of the limit "
-            f"catches {found['baseline_crossings_caught']:.0f}, with {found['baseline_false_warnings_per_day']:.1f} false a day."
+            f"It warned of {found['crossings_caught']:.0f} of {found['crossings']:.0f} crossings "
+            f"of the limit{lead} with {found['false_warnings_per_day']:.1f} false warnings a day. "
+            f"Warning at {NEAR_LIMIT:.0%} of the limit "
+            f"catches {found['baseline_crossings_caught']:.0f}, "
+            f"with {found['baseline_false_warnings_per_day']:.1f} false a day."
         )
     elif "crossings" in found:
         lines.append("The limit was not crossed there, so its warnings are untested.")
@@ -82,8 +94,8 @@ def comparison_summary(
     for horizon, rows in board.groupby("horizon", sort=False):
         best = rows.iloc[0]
         lines.append(
-            f"{f'At {horizon}, tested' if horizon else 'Tested'} {how}, {best['recipe']} is best, with an RMSE of "
-            f"{best['rmse']:.3g}. {_lead(rows['recipe'], rows['standing'])}"
+            f"{f'At {horizon}, tested' if horizon else 'Tested'} {how}, {best['recipe']} is best, "
+            f"with an RMSE of {best['rmse']:.3g}. {_lead(rows['recipe'], rows['standing'])}"
         )
     lines.append(f"The recipe {board['recipe'][0]}: {RECIPES[board['recipe'][0]].summary}.")
     return _labelled(cleaned.site, lines)
@@ -92,7 +104,8 @@ def comparison_summary(
 def sampler_summary(site: Site, board: pd.DataFrame, trials: int, seeds: int) -> list[str]:
     best, quickest = board.iloc[0], board.loc[board["seconds"].idxmin()]
     lines = [
-        f"{best['sampler']} found the lowest cross-validated RMSE, {best['cv_rmse']:.4g} on average over "
+        f"{best['sampler']} found the lowest cross-validated RMSE, "
+        f"{best['cv_rmse']:.4g} on average over "
         f"{seeds} seeds of {trials} trials. {_lead(board['sampler'], board['standing'])}",
         f"{quickest['sampler']} was the quickest, at {quickest['seconds']:.1f} s a search.",
     ]
@@ -103,14 +116,17 @@ def reproduction_summary(found: Reproduction) -> list[str]:
     models = found.table_6.set_index("recipe")
     back, paper = models["came_back"], models.loc["paper"]
     return [
-        f"{found.table_2['came_back'].sum()} of the {len(found.table_2)} coefficients in Table 2 come back, "
-        f"and {back.sum()} of the {len(back)} models in Table 6.",
-        f"With the published factors and parameters, LASSO-WOA-XGBoost gives an MAE of {paper['mae_computed']:.4f} and an "
-        f"RMSE of {paper['rmse_computed']:.4f} m³/min; the paper prints {paper['mae_published']} and {paper['rmse_published']}.",
-        f"These do not come back: {', '.join(back.index[~back]) or 'none'}. The paper gives no settings for its network, "
+        f"{found.table_2['came_back'].sum()} of the {len(found.table_2)} coefficients in Table 2 "
+        f"come back, and {back.sum()} of the {len(back)} models in Table 6.",
+        "With the published factors and parameters, "
+        f"LASSO-WOA-XGBoost gives an MAE of {paper['mae_computed']:.4f} and an "
+        f"RMSE of {paper['rmse_computed']:.4f} m³/min; "
+        f"the paper prints {paper['mae_published']} and {paper['rmse_published']}.",
+        f"These do not come back: {', '.join(back.index[~back]) or 'none'}. "
+        "The paper gives no settings for its network, "
         "its SVM or its whales, so those, and Table 5's parameters, come from a search here.",
-        "The paper's LASSO saw the ten test rows. Selected and tuned on the training rows alone, its model gives "
-        f"{paper['mae_leak_free']:.4f} and {paper['rmse_leak_free']:.4f}.",
+        "The paper's LASSO saw the ten test rows. Selected and tuned on the training rows alone, "
+        f"its model gives {paper['mae_leak_free']:.4f} and {paper['rmse_leak_free']:.4f}.",
     ]
 
 

@@ -79,7 +79,7 @@ class CleanSeries:
 
     @cached_property
     def _repaired(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """With hindsight: an impossible value takes its neighbours' mean, a long gap stays whole."""
+        """With hindsight: impossible values take their neighbours' mean, long gaps stay whole."""
         site, grid, changes = self.site, self.grid, [self.masks]
         time = site.data.time[0] if len(site.data.time) == 1 else "time"
         columns = {time: grid.stamps(grid.times(np.arange(grid.size)))}

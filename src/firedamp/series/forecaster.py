@@ -31,7 +31,7 @@ class Forecaster(Stored):
     @classmethod
     def calibrated(cls, series: CleanSeries, features: Features, fit: Fit) -> Self:
         examples, site = fit.examples, series.site
-        seen = examples.take(fit.validated)
+        seen = examples.take(np.concatenate([split.test for split in fit.splits]))
         predicted = seen.y - fit.errors
         drivers = _drivers(features, seen.x, predicted, seen.base)
         errors = Errors.fit(drivers, fit.errors, site.training.coverage)

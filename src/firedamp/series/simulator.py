@@ -10,7 +10,7 @@ DAY = 1440
 
 
 def simulate(days: int = 7, seed: int = 0) -> pd.DataFrame:
-    """Readings once a minute, with shifts, surges, calibrations, glitches and gaps, in long form."""
+    """A long export by the minute, with shifts, surges, calibrations, glitches and gaps."""
     rng, size = np.random.default_rng(seed), days * DAY
     minute = np.arange(size)
 

@@ -32,7 +32,7 @@ class CleanTable:
 
 
 def numbers_rows(values: pd.Series) -> bool:
-    """Whether a column only counts the rows, perhaps after some were deleted or they were sorted."""
+    """Whether a column only counts the rows, even if some were deleted or all were sorted."""
     known = values.dropna()
     if values.dtype.kind not in "fiu" or len(known) < 3 or not known.is_unique or (known % 1).any():
         return False

@@ -5,14 +5,17 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from firedamp.bounds import answers, conformal, excess
+from firedamp.bounds import answers, excess
 from firedamp.modelling.predictor import Fit, Predictor
 from firedamp.provenance import Provenance
 from firedamp.schemas.site import Site
 from firedamp.stored import Floats, Stored
+from firedamp.tables.novelty import Novelty
 
 # This many widths outside its training range, a value is in another unit or mistyped.
 ABSURD = 10.0
+# A row is new in kind when its distance from the training rows widens its bounds this much.
+NOVEL = 3.0
 
 
 class TableModel(Stored):
@@ -21,7 +24,7 @@ class TableModel(Stored):
     site: Site
     provenance: Provenance
     predictor: Predictor
-    half_width: float
+    novelty: Novelty
     ranges: dict[str, tuple[float, float]]
     categories: dict[str, tuple[str, ...]]
     reach: dict[str, float]
@@ -34,7 +37,7 @@ class TableModel(Stored):
             site=site,
             provenance=provenance,
             predictor=fit.predictor,
-            half_width=conformal(abs(fit.errors), site.training.coverage),
+            novelty=Novelty.calibrated(fit, site.training.coverage),
             ranges={name: (x[name].min(), x[name].max()) for name in encoder.numbers},
             categories={name: tuple(sorted(x[name].dropna().unique())) for name in encoder.levels},
             reach=fit.predictor.reach(x),
@@ -61,7 +64,7 @@ class TableModel(Stored):
     def predict(self, x: pd.DataFrame, *, explain: bool = False) -> pd.DataFrame:
         """One row for each row of factors, in order."""
         x = x.reindex(columns=[*self.numbers, *self.texts])
-        half, lost = np.full(len(x), self.half_width), np.zeros(len(x))
+        half, lost = np.zeros((2, len(x)))
         degraded, outside, absurd = np.zeros((3, len(x)), dtype=bool)
         required, reasons = set(self.required), np.full(len(x) * explain, "", dtype=object)
         for name in x:
@@ -80,7 +83,7 @@ class TableModel(Stored):
                 wrong = np.zeros(len(x), dtype=bool)
             missing = x[name].isna().to_numpy() & (name in required)
             # Beyond the data, a factor's effect is known no better than to within its own size.
-            half += distance * (self.half_width + self.reach[name]) + missing * self.reach[name]
+            half += distance * (self.novelty.least + self.reach[name]) + missing * self.reach[name]
             lost += missing * self.reach[name]
             degraded |= missing
             outside |= distance > 0
@@ -90,6 +93,13 @@ class TableModel(Stored):
                 reasons[(distance > 0) & ~wrong] += f"{name} is outside the training data. "
                 reasons[wrong] += f"{name} is impossible or in another unit. "
 
+        near = self.novelty.half_widths(self.predictor.encoder(x))
+        novel = (
+            (near > NOVEL * self.novelty.least) & (self.novelty.least > 0) & ~degraded & ~outside
+        )
+        half, outside = half + near, outside | novel
+        if explain:
+            reasons[novel] += "No training row is like this one."
         prediction = self.best_guess(x)
         numbers = {
             "prediction": prediction,

@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 from firedamp.modelling.encoding import Encoder
 from firedamp.stored import Ints
 
-# The root-mean-square difference between twins, in standard deviations of each factor. Two rows that
-# are much nearer to each other than to any third are twins at a greater distance.
+# The root-mean-square difference between twins, in standard deviations of each factor. Two rows
+# that are much nearer to each other than to any third are twins at a greater distance.
 NEAR, NEAR_AS_A_PAIR = 0.25, 0.6
 NEIGHBOURS = 8
 # Among more rows, near ones are a sample of the data and no leak. Only exact repeats are grouped.

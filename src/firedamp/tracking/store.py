@@ -65,7 +65,7 @@ def local_store() -> str:
 
 
 def _build(database: Path, old: Path | None) -> None:
-    """Create or migrate under another name: a migration that is cut short ruins a store for good."""
+    """Create or migrate under another name: a migration cut short ruins a store for good."""
     for leftover in database.parent.glob("mlflow.*.partial*"):
         leftover.unlink()
     partial = database.with_suffix(f".{os.urandom(4).hex()}.partial")

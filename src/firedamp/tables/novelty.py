@@ -1,0 +1,47 @@
+"""How unlike the training rows a row is. Each factor may be in range, and their mix still new."""
+
+from typing import Self
+
+import numpy as np
+
+from firedamp.bounds import conformal
+from firedamp.modelling.predictor import Fit
+from firedamp.stored import Floats, Stored, StoredFloats
+
+MOST_LANDMARKS = 1000
+ROWS_AT_ONCE = 256
+
+
+class Novelty(Stored):
+    """Half-widths that grow with the distance to the nearest of some encoded training rows."""
+
+    landmarks: StoredFloats
+    least: float
+    per_distance: float
+
+    @classmethod
+    def calibrated(cls, fit: Fit, coverage: float) -> Self:
+        z, errors = fit.predictor.encoder(fit.examples.x), abs(fit.errors)
+        marks = np.unique(np.linspace(0, len(z) - 1, MOST_LANDMARKS).astype(int))
+        distances = np.concatenate(
+            [_nearest(z[test], z[np.intersect1d(marks, train)]) for train, test in fit.splits]
+        )
+        # Within the usual distance, being nearer still says little.
+        usual = max(float(np.median(distances)), 0.5)
+        return cls(
+            landmarks=z[marks],
+            least=conformal(errors, coverage),
+            per_distance=conformal(errors / np.maximum(distances, usual), coverage),
+        )
+
+    def half_widths(self, z: Floats) -> Floats:
+        return (self.per_distance * _nearest(z, self.landmarks)).clip(min=self.least)
+
+
+def _nearest(z: Floats, landmarks: Floats) -> Floats:
+    # The nearest landmark l has the largest z·l − ‖l‖²/2, which one product gives for many rows.
+    weights = np.vstack([landmarks.T, -(landmarks**2).sum(axis=1) / 2]).astype("float32")
+    rows = np.column_stack([z.clip(-1e9, 1e9), np.ones(len(z))]).astype("float32", order="C")
+    parts = np.array_split(rows, len(z) // ROWS_AT_ONCE + 1)
+    nearest = np.concatenate([(part @ weights).argmax(axis=1) for part in parts])
+    return np.asarray(np.linalg.norm(z - landmarks[nearest], axis=1))
