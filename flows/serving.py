@@ -9,6 +9,7 @@ from prefect.runner import Runner
 
 from firedamp.flows.deployments import deploy, note_up_time
 from firedamp.flows.running import close_abandoned, connected
+from firedamp.home import inside
 from firedamp.operations.alerts import alert
 from firedamp.schemas.site import Site
 from firedamp.services.servers import Server
@@ -27,6 +28,8 @@ async def _serve(
     sites: Sequence[Site], servers: Sequence[Server], ready: Callable[[], None]
 ) -> None:
     runner = Runner("firedamp", query_seconds=3, limit=None)
+    # Prefect's choice is under /tmp/runner_storage, which only the first user to make it can write.
+    runner._tmp_dir = inside("prefect", "runner")
     for site in sites:
         await deploy(runner, site)
     running, stop = asyncio.create_task(runner.start()), asyncio.Event()

@@ -158,6 +158,7 @@ def test_the_worker_runs_a_deployment_on_the_dask_profile(shared, colleague):
     assert not shared.healthy("worker")
     shared.start("dask-scheduler", "dask-worker", "worker")
     assert not list(shared.disk("worker").rglob("logs/*.log")), "it started a server of its own"
+    assert (shared.disk("worker") / "home/prefect/runner").is_dir(), "its scratch is not its own"
 
     deployment = call(shared, "prefect", "/api/deployments/name/nightly/nightly").json()
     path = f"/api/deployments/{deployment['id']}/create_flow_run"
