@@ -195,7 +195,7 @@ def _channel(
 def _habits(hold: int, steady: Floats, changed: Flags) -> Habits:
     """Frozen is half as long again as the longest flat run that was not itself a freeze."""
     longest = np.sort(np.diff(np.flatnonzero(changed), append=len(changed)))[-3:]
-    is_switch = pd.Series(steady[changed]).nunique() <= 2
+    is_switch = not ((steady > np.fmin.reduce(steady)) & (steady < np.fmax.reduce(steady))).any()
     # A switch rightly stays off for a whole weekend.
     credible = longest[(longest <= 5 * longest[0]) | is_switch]
     frozen_after = max(SHORTEST_FREEZE, int(1.5 * credible[-1]))

@@ -17,7 +17,9 @@ def since(flags: Flags) -> Ints:
 
 def held(values: Floats, steps: int) -> Floats:
     """Each reading, repeated through at most `steps` empty rows after it."""
-    age, rows = since(~np.isnan(values)), np.arange(len(values))
+    if not (empty := np.isnan(values)).any():
+        return values
+    age, rows = since(~empty), np.arange(len(values))
     return np.where((age <= steps) & (age <= rows), values[rows - age], np.nan)
 
 

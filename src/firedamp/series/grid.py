@@ -31,7 +31,7 @@ class Grid:
     step: int
     size: int
     zone: tzinfo | None
-    _cells: dict[Clock, tuple[Ints, Ints]] = field(default_factory=dict, repr=False)
+    _cells: dict[Clock, tuple[Ints, Ints, Ints]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def over(cls, tables: Sequence[Table], step: int, phase: int, sensors: int) -> Self:
@@ -68,20 +68,18 @@ class Grid:
             self._cells.clear()
             rows = self.rows(clock.times)
             starts = run_starts(rows)
-            self._cells[clock] = starts, rows[starts]
-        starts, rows = self._cells[clock]
+            self._cells[clock] = starts, rows[starts], np.diff(starts, append=len(rows))
+        starts, rows, count = self._cells[clock]
 
-        absent = np.isnan(values)
-        if gaps := bool(absent.any()):
-            count = np.add.reduceat(~absent, starts, dtype=float)
-        else:
-            count = np.diff(starts, append=len(values))
-        total = np.add.reduceat(np.where(absent, 0.0, values) if gaps else values, starts)
+        absent, present = np.isnan(values), values
+        if absent.any():
+            count, present = np.add.reduceat(~absent, starts, dtype=int), np.nan_to_num(values)
+        highest = np.fmax.reduceat(values, starts)
+        average = np.add.reduceat(present, starts) / np.maximum(count, 1)
         mean, peak = np.full((2, self.size), np.nan)
-        peak[rows] = np.fmax.reduceat(values, starts)
-        mean[rows] = total / np.maximum(count, 1)
         # A mean of equal readings must not differ from them by rounding.
-        mean = np.where(abs(mean - peak) <= 1e-12 * abs(peak), peak, mean + 0 * peak)
+        mean[rows] = np.where(highest - average > 1e-12 * abs(highest), average, highest)
+        peak[rows] = highest
 
         if hold > self.step and len(empty := np.flatnonzero(np.isnan(peak))):
             # A masked reading is news too: it ends the hold of the one before it.
