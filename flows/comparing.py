@@ -1,5 +1,6 @@
 """The flows that compare recipes and samplers."""
 
+from functools import partial
 from itertools import product, repeat
 from typing import get_args
 
@@ -63,7 +64,9 @@ def compare(
             comparing.log_recipe(run, entry, ingested, protocol)
         board = comparison.leaderboard(entries)
         summary = comparison_summary(cleaned, board, protocol, along)
-        page = comparison_page(cleaned, findings(ingested.tables, cleaned), entries, board, summary)
+        page = partial(
+            comparison_page, cleaned, findings(ingested.tables, cleaned), entries, board, summary
+        )
         run.log({"protocol": protocol})
         run.attach({"leaderboard.csv": board})
         report = recording.report(run, settings.name, "compare", summary, page)
@@ -101,7 +104,7 @@ def compare_samplers(
         comparing.log_searches(run, attempts)
         board = comparison.sampler_board(attempts)
         summary = sampler_summary(settings, board, selection.budget, seeds)
-        page = sampler_page(cleaned.site, attempts, board, summary)
+        page = partial(sampler_page, cleaned.site, attempts, board, summary)
         run.log({"recipe": settings.training.recipe, "trials": selection.budget, "seeds": seeds})
         run.attach({"leaderboard.csv": board})
         report = recording.report(run, settings.name, "compare-samplers", summary, page)

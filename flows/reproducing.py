@@ -1,5 +1,6 @@
 """The flow that rebuilds the first paper's tables and figures."""
 
+from functools import partial
 from itertools import repeat
 
 from firedamp import reproduction, sites
@@ -43,6 +44,10 @@ def reproduce() -> Reproduced:
         run.log(metrics={"/".join(key): value for key, value in errors.items()})
         summary = reproduction_summary(found)
         report = recording.report(
-            run, settings.name, "reproduce", summary, reproduction_page(settings, found, summary)
+            run,
+            settings.name,
+            "reproduce",
+            summary,
+            partial(reproduction_page, settings, found, summary),
         )
     return Reproduced(run.id, found, summary, report)

@@ -1,5 +1,6 @@
 """The training flow."""
 
+from functools import partial
 from itertools import repeat
 
 from firedamp import jobs, sites
@@ -54,7 +55,7 @@ def train(
         judged = recording.gate(run, learnt, recording.register(run, learnt))
         summary = training_summary(learnt, judged)
         report = recording.report(
-            run, settings.name, "train", summary, training_page(learnt, summary)
+            run, settings.name, "train", summary, partial(training_page, learnt, summary)
         )
     newest = last_reading(settings, ingested.tables).timestamp() if settings.is_series else None
     stamp(settings, ingested.sha256, newest)

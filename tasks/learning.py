@@ -36,7 +36,7 @@ def tune(selection: Selection) -> Tuning:
 
 @Step
 def train(selection: Selection, tuning: Tuning) -> Fit:
-    return learning.fit(selection, tuning.params)
+    return learning.fit(selection, tuning)
 
 
 @Step
@@ -50,4 +50,4 @@ def evaluate(
 @Step
 def refit(problem: jobs.Problem, training: Training, tuning: Tuning) -> Fit:
     """Fit again on all rows, hold-out included, with the parameters that were evaluated."""
-    return learning.fit(learning.select(problem.examples, training), tuning.params)
+    return learning.fit(learning.select(problem.examples, training), tuning)

@@ -1,5 +1,7 @@
 """From an evaluated model to a registered, judged and reported version."""
 
+from collections.abc import Callable
+
 from prefect.artifacts import create_markdown_artifact
 
 from firedamp.data import Cleaned, Ingested, findings
@@ -65,11 +67,11 @@ def gate(run: Run, learnt: Learnt, version: int) -> Judged:
 
 
 @retried
-def report(run: Run, site: str, kind: str, summary: list[str], page: str) -> str:
+def report(run: Run, site: str, kind: str, summary: list[str], page: Callable[[], str]) -> str:
     """Put the page in MLflow and in the home, and its summary in both interfaces."""
     text = "\n\n".join(map(markdown, summary))
-    run.attach({"report.html": page})
+    run.attach({"report.html": (html := page())})
     run.log(tags={"mlflow.note.content": text})
     create_markdown_artifact(text, description=f"{site}: {kind}")
-    write_whole(path := inside("reports", site, f"{kind}.html"), page)
+    write_whole(path := inside("reports", site, f"{kind}.html"), html)
     return str(path)

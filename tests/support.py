@@ -144,7 +144,7 @@ def fitted(examples, site, trials=4, **training):
     selection = learning.select(
         examples, site.training.model_copy(update={"trials": trials, **training})
     )
-    return learning.fit(selection, learning.tune(selection).params)
+    return learning.fit(selection, learning.tune(selection))
 
 
 def model_of(site, frame, **training):

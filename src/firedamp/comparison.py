@@ -28,6 +28,8 @@ PROTOCOLS = {
     "rolling": "by rolling origin",
 }
 EXTRAPOLATED_SHARE = 0.25
+# Each recipe is tuned once for every outer fold, so by default each search is shorter.
+NESTED_TRIALS = 100
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,11 @@ def contend(
 
     def learn(number: int) -> tuple[Selection, Tuning, Fit]:
         selection = learning.select(tables[number], training)
+        if not training.trials and selection.budget > NESTED_TRIALS:
+            fewer = training.model_copy(update={"trials": NESTED_TRIALS})
+            selection = replace(selection, training=fewer)
         tuning = learning.tune(selection)
-        return selection, tuning, learning.fit(selection, tuning.params)
+        return selection, tuning, learning.fit(selection, tuning)
 
     learnt = spread(learn, range(len(tables)), None, alone=0)
     whole, inner = learnt[: len(outer)], learnt[len(outer) :]

@@ -80,7 +80,7 @@ class EmissionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         cores = self.n_jobs if (self.n_jobs or 0) > 0 else None
         selection = learning.select(examples, site.training, cores)
         tuning = learning.tune(selection, cores)
-        fit = learning.fit(selection, tuning.params, cores)
+        fit = learning.fit(selection, tuning, cores)
         self.model_ = TableModel.calibrated(site, fit, Provenance())
         self.features_ = selection.final.selected
         self.best_params_, self.cv_rmse_, self.trials_ = (

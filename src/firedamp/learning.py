@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar, cast
+from functools import cached_property, partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -15,14 +15,19 @@ from firedamp.modelling.examples import Examples, Split
 from firedamp.modelling.predictor import Fit
 from firedamp.modelling.recipes import recipe_named
 from firedamp.modelling.regressors import Params
-from firedamp.processes import spread
+from firedamp.processes import SECONDS_ALONE, spread
 from firedamp.schemas.errors import InputError
 from firedamp.schemas.site import Training, duration
 from firedamp.stored import Floats
 from firedamp.tuning.engine import Budget, Trial, sampler_named, search, winner
 
 TABLE_FOLDS, SERIES_FOLDS = 5, 3
-MOST_TUNING_ROWS = 20_000
+# A search is thinned to about this many values, but to no fewer rows than the second figure.
+MOST_TUNING_CELLS, FEWEST_TUNING_ROWS = 600_000, 8000
+# On more values than this, a recipe's finer final fit costs far more than it gains.
+MOST_FINISHING_CELLS = 1_000_000
+# Work on this many values is worth a fork from its first job.
+CELLS_TO_FORK_FOR = 100_000
 # Up to so many rows, so many trials. More rows make a trial dearer, and the best plain sooner.
 BUDGETS = {200: 300, 2000: 100, math.inf: 60}
 NO_TREES = {"n_estimators": 0}
@@ -50,7 +55,8 @@ class Selection:
 
     @cached_property
     def tuning_folds(self) -> list[Fold]:
-        stride = math.ceil(len(self.examples) / MOST_TUNING_ROWS)
+        rows, columns = self.final.residuals.z.shape
+        stride = max(1, rows // max(FEWEST_TUNING_ROWS, MOST_TUNING_CELLS // columns))
         return [fold.thinned(stride) for fold in self.folds]
 
     @property
@@ -68,6 +74,8 @@ class Tuning:
     params: Params
     cv_rmse: float
     trials: list[Trial]
+    final: Params
+    """The parameters of the final fit."""
 
 
 def unsuitable(recipe_name: str, examples: Examples) -> str | None:
@@ -88,8 +96,10 @@ def select(examples: Examples, training: Training, cores: int | None = None) -> 
     if reason := unsuitable(training.recipe, examples):
         raise InputError(reason)
     splits = examples.folds(TABLE_FOLDS if examples.gap is None else SERIES_FOLDS, training.seed)
-    folds = spread(lambda split: Fold.of(examples, split, training), splits, cores)
-    return Selection(examples, training, splits, folds, design(examples, training))
+    work: list[Callable[[], Any]] = [partial(design, examples, training)]
+    work += [partial(Fold.of, examples, split, training) for split in splits]
+    final, *folds = _all(work, examples, cores)
+    return Selection(examples, training, splits, folds, final)
 
 
 @_one_thread
@@ -121,24 +131,27 @@ def tune(selection: Selection, cores: int | None = None, progress: Progress = No
         "woa-paper" if (training.sampler, recipe.woa) == ("woa", "paper") else training.sampler
     )
     if not (tried := trials(selection, sampler, training.seed, cores, progress)):
-        return Tuning({}, rmse(_errors(folds, {}, cores)), tried)
+        return Tuning({}, rmse(_errors(folds, {}, cores)), tried, {})
     best = winner(tried)
     if recipe.anchor == "ridge":
         bare = _errors(folds, NO_TREES, 1)
         if not _beyond_noise(bare**2 - _errors(folds, best.params, cores) ** 2, selection):
-            return Tuning(NO_TREES, rmse(bare), tried)
-    return Tuning(best.params, best.rmse, tried)
+            return Tuning(NO_TREES, rmse(bare), tried, NO_TREES)
+    finish = recipe.finish if selection.final.residuals.z.size <= MOST_FINISHING_CELLS else dict
+    return Tuning(best.params, best.rmse, tried, finish(best.params))
 
 
 @_one_thread
-def fit(selection: Selection, params: Params, cores: int | None = None) -> Fit:
-    errors = _errors(selection.folds, params, cores)
-    return Fit(
-        selection.final.fit(selection.final.recipe.finish(params)),
-        selection.examples,
-        selection.splits,
-        errors,
-    )
+def fit(selection: Selection, tuning: Tuning, cores: int | None = None) -> Fit:
+    work: list[Callable[[], Any]] = [partial(selection.final.fit, tuning.final)]
+    work += [partial(fold.errors, tuning.params) for fold in selection.folds]
+    predictor, *errors = _all(work, selection.examples, cores)
+    return Fit(predictor, selection.examples, selection.splits, np.concatenate(errors))
+
+
+def _all(work: list[Callable[[], Any]], examples: Examples, cores: int | None) -> list[Any]:
+    alone = 0 if examples.x.size > CELLS_TO_FORK_FOR else SECONDS_ALONE
+    return spread(lambda job: work[job](), range(len(work)), cores, alone)
 
 
 def _beyond_noise(gains: Floats, selection: Selection) -> bool:

@@ -67,11 +67,9 @@ def attempt(problem: Problem, recipe: str, as_published: bool) -> Attempt:
         nine = train.x.columns[np.flatnonzero(TABLE_2)]
         train = replace(train, x=train.x[nine], forced=frozenset(nine))
     selection = learning.select(train, Training(recipe=recipe))
-    found = learning.tune(selection).params
-    predictor = learning.fit(
-        selection, TABLE_5 if as_published and recipe == "paper" else found
-    ).predictor
-    return Attempt(found, pd.Series(predictor(test.x)))
+    tuning = learning.tune(selection)
+    params = TABLE_5 if as_published and recipe == "paper" else tuning.final
+    return Attempt(tuning.params, pd.Series(selection.final.fit(params)(test.x)))
 
 
 def tables(

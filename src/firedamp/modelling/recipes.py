@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.distributions import FloatDistribution as Real
@@ -41,9 +41,10 @@ class Recipe:
 
 
 def _anchored_space(rows: int) -> Space:
+    # Splitting midway between values carries better to new rows, but is slow on many.
+    splits: dict[str, Any] = _EXACT if rows <= 2000 else {"tree_method": "hist", "max_bin": 64}
     return {
-        # Splitting midway between values carries better to new rows, but is slow on many.
-        "tree_method": CategoricalDistribution(["exact" if rows <= 2000 else "hist"]),
+        **{name: CategoricalDistribution([value]) for name, value in splits.items()},
         "n_estimators": Whole(5, min(200, max(60, 2 * rows)), log=True),
         "learning_rate": Real(0.03, 0.4, log=True),
         "max_depth": Whole(2, 8),
@@ -59,8 +60,6 @@ def _finer_steps(params: Params) -> Params:
 
     A quarter of the rate takes four times the trees, and a quarter more rows than a fold one more.
     """
-    if not params["n_estimators"]:
-        return params
     return {
         **params,
         "n_estimators": 5 * params["n_estimators"],

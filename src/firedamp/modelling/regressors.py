@@ -14,7 +14,7 @@ from firedamp.stored import Floats
 
 Params = Mapping[str, Any]
 
-CHECK_EVERY = 10
+CHECK_EVERY = 16
 # Support-vector regression takes time quadratic in its rows.
 MOST_KERNEL_ROWS = 2000
 

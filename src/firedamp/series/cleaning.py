@@ -1,9 +1,10 @@
 """Sensor logs as models see them: on the grid, masked and filled from the past alone."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from firedamp.series.readings import Readings, run_starts, sensors, valid_range
 from firedamp.stored import Flags, Floats, Ints, Stored
 
 SHORTEST_FREEZE = 30
+SENSORS_AT_ONCE = 4
 
 
 class Habits(Stored):
@@ -131,14 +133,16 @@ def clean_series(site: Site, tables: Sequence[Table], plan: Plan | None = None) 
     grid = Grid.over(tables, step, phase, width)
 
     channels, habits, masks = {}, {}, []
-    for readings in sensors(site, tables):
-        name = readings.name
-        if plan is None or name in plan.sensors:
-            known = plan.sensors[name] if plan else None
-            channels[name], habits[name] = _channel(site, grid, readings, known)
-            masks.append(readings.changes)
+    known = plan.sensors if plan else {}
+    wanted = (r for r in sensors(site, tables) if plan is None or r.name in known)
+    with ThreadPoolExecutor(SENSORS_AT_ONCE) as pool:
+        while some := list(islice(wanted, SENSORS_AT_ONCE)):
+            cleaned = pool.map(lambda r: _channel(site, grid, r, known.get(r.name)), some)
+            for readings, (channel, habit) in zip(some, cleaned, strict=True):
+                channels[readings.name], habits[readings.name] = channel, habit
+                masks.append(readings.changes)
     nothing = np.full(grid.size, np.nan)
-    for name in plan.sensors if plan else ():
+    for name in known:
         channels.setdefault(name, Channel(nothing, nothing, np.zeros(grid.size, bool), nothing))
 
     texts = () if long else chain.from_iterable(t.frame.select_dtypes("str") for t in tables)

@@ -12,7 +12,8 @@ from firedamp.stored import Floats, Ints
 
 USUAL_HORIZONS = ("3min", "10min")
 FEWEST_STEPS = 40
-MOST_STEPS = 150_000
+# Of a longer log, stretches are sampled: fewer steps where there are many sensors.
+MOST_STEPS, MOST_READINGS = 150_000, 1_800_000
 OUTAGE_SHARE = 0.05
 
 
@@ -84,7 +85,7 @@ def series_examples(series: CleanSeries, horizon: str, steps: int) -> Examples:
             f"Too few readings of {spec.target} for the horizon {horizon}: {len(rows)} steps can "
             f"be learnt from, and training needs at least {needed}."
         )
-    rows = _thinned(rows, steps)
+    rows = _thinned(rows, steps, min(MOST_STEPS, MOST_READINGS // min(60, len(spec.sensors))))
     x, sources = spec.table(series.channels, rows)
     # Side sensors do fail, so the model meets each one's absence in training.
     if len(spec.sensors) > 1 and spec.sides:
@@ -106,7 +107,7 @@ def series_examples(series: CleanSeries, horizon: str, steps: int) -> Examples:
     )
 
 
-def _thinned(rows: Ints, steps: int) -> Ints:
+def _thinned(rows: Ints, steps: int, most: int) -> Ints:
     """Of a very long log, evenly spread stretches, each long enough to hold whole episodes."""
-    stretch = np.arange(len(rows))[::-1] // min(max(64, 8 * steps), MOST_STEPS // 50)
-    return np.asarray(rows[stretch % -(-len(rows) // MOST_STEPS) == 0])
+    stretch = np.arange(len(rows))[::-1] // min(max(64, 8 * steps), most // 50)
+    return np.asarray(rows[stretch % -(-len(rows) // most) == 0])

@@ -1,7 +1,7 @@
 """The time grid. Its row at time t holds the readings of (t − step, t], and nothing later."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Self
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from firedamp.reading import Table
 from firedamp.schemas.errors import InputError
-from firedamp.series.readings import Clock, Readings, nanoseconds, run_starts
+from firedamp.series.readings import Readings, nanoseconds, run_starts
 from firedamp.stored import Floats, Ints
 
 SECOND = 10**9
@@ -31,7 +31,6 @@ class Grid:
     step: int
     size: int
     zone: tzinfo | None
-    _cells: dict[Clock, tuple[Ints, Ints, Ints]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def over(cls, tables: Sequence[Table], step: int, phase: int, sensors: int) -> Self:
@@ -64,12 +63,14 @@ class Grid:
     def resampled(self, readings: Readings, hold: int) -> tuple[Floats, Floats]:
         """Each row's mean and maximum. An empty row takes a reading younger than `hold`."""
         clock, values = readings.clock, readings.values
-        if clock not in self._cells:
-            self._cells.clear()
-            rows = self.rows(clock.times)
-            starts = run_starts(rows)
-            self._cells[clock] = starts, rows[starts], np.diff(starts, append=len(rows))
-        starts, rows, count = self._cells[clock]
+        if (cells := clock.cells.get((self.start, self.step))) is None:
+            starts = run_starts(rows := self.rows(clock.times))
+            cells = clock.cells[self.start, self.step] = (
+                starts,
+                rows[starts],
+                np.diff(starts, append=len(rows)),
+            )
+        starts, rows, count = cells
 
         absent, present = np.isnan(values), values
         if absent.any():

@@ -1,7 +1,7 @@
 """Each sensor's readings, gathered from wide or long files, with the false ones masked."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,8 @@ class Clock:
     """The times of some rows, in nanoseconds. The sensors of a wide file share one."""
 
     raw: Ints
+    cells: dict[tuple[int, int], tuple[Ints, Ints, Ints]] = field(default_factory=dict)
+    """How the times fall into the rows of a grid, kept by its start and step."""
 
     @cached_property
     def _tidy(self) -> tuple[Ints, Ints] | None:

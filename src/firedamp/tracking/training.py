@@ -79,11 +79,7 @@ def parameters(selections: Sequence[Selection], tunings: Sequence[Tuning]) -> di
         own[selection.examples.horizon] = {
             **final.recipe.fixed,
             **tuning.params,
-            **{
-                f"final_{k}": v
-                for k, v in final.recipe.finish(tuning.params).items()
-                if v != tuning.params[k]
-            },
+            **{f"final_{k}": v for k, v in tuning.final.items() if v != tuning.params[k]},
             "features": ", ".join(final.selected),
             "trials": len(tuning.trials),
         } | ({"lasso_alpha": final.path.alpha} if final.path else {})
