@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from firedamp.data import Cleaned
@@ -19,12 +18,11 @@ from firedamp.series.examples import features, horizons, series_examples
 from firedamp.series.filling import held
 from firedamp.series.forecaster import Forecaster
 from firedamp.series.model import SeriesModel, nested
-from firedamp.stored import Floats
+from firedamp.series.scrambling import noise_ceiling
 from firedamp.tables.examples import table_examples
 from firedamp.tables.model import TableModel
 
 FEWEST_TRAINING_ROWS = 6
-STRETCH = 120
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,6 @@ def assemble(cleaned: Cleaned, fits: Sequence[Fit], hints: dict[str, str] | None
         rows = tuple(row_keys(fits[0].examples.x).tolist())
         return TableModel.calibrated(cleaned.site, fits[0], known.model_copy(update={"rows": rows}))
     grid, target = cleaned.grid, cleaned.target.to_numpy()
-    unrest = float(np.fmax.reduce(stretches(target)[0], initial=np.nanmean(abs(np.diff(target)))))
     forecasters = tuple(
         Forecaster.calibrated(cleaned, features(cleaned, fit.examples.gap or 0), fit)
         for fit in fits
@@ -96,7 +93,10 @@ def assemble(cleaned: Cleaned, fits: Sequence[Fit], hints: dict[str, str] | None
     return SeriesModel(
         site=cleaned.site,
         provenance=known.model_copy(
-            update={"until": grid.start + (grid.size - 1) * grid.step, "unrest": unrest}
+            update={
+                "until": grid.start + (grid.size - 1) * grid.step,
+                "noise_ceiling": noise_ceiling(target),
+            }
         ),
         plan=cleaned.plan.model_copy(
             update={"sensors": {name: cleaned.plan.sensors[name] for name in used}}
@@ -137,12 +137,3 @@ def evaluation(cleaned: Cleaned, parts: Sequence[pd.DataFrame]) -> Evaluation:
         scored,
         {name: measure(part, limit, steps[name], cleaned.plan.step) for name, part in by_horizon},
     )
-
-
-def stretches(values: Floats) -> tuple[Floats, Floats]:
-    """For each stretch of a signal: how much it moves per step, and its lag-one autocorrelation."""
-    values = values[~np.isnan(values)]
-    parts = values[len(values) % STRETCH :].reshape(-1, STRETCH)
-    moves = np.diff(parts)
-    memory = 1 - (moves**2).mean(axis=1) / np.maximum(2 * parts.var(axis=1), 1e-24)
-    return abs(moves).mean(axis=1), memory

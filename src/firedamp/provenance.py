@@ -18,8 +18,8 @@ class Provenance(Stored):
     """Each numeric column's mean and standard deviation."""
     rmse: dict[str, float] = Field(default_factory=dict)
     """The cross-validated error at each horizon."""
-    unrest: float = 0.0
-    """How much a series' target moved per step, in its most restless stretch."""
+    noise_ceiling: float = 0.0
+    """Of a series' target: see `scrambling.noise_ceiling`."""
 
 
 def row_keys(factors: pd.DataFrame) -> Ints:

@@ -10,7 +10,6 @@ from firedamp.data import Cleaned
 from firedamp.evaluation.gate import Verdict, judge
 from firedamp.evaluation.metrics import rmse
 from firedamp.evaluation.noise import time_blocks
-from firedamp.jobs import stretches
 from firedamp.models import Model
 from firedamp.provenance import row_keys
 from firedamp.reading import Table
@@ -18,6 +17,7 @@ from firedamp.schemas.errors import InputError
 from firedamp.series.cleaning import CleanSeries
 from firedamp.series.examples import horizons
 from firedamp.series.model import SeriesModel
+from firedamp.series.scrambling import looks_scrambled
 from firedamp.stored import Flags
 from firedamp.tables.model import TableModel
 
@@ -126,8 +126,7 @@ def _scrambled(
 ) -> bool:
     """On nonsense, the model that learnt some of it can win. That is no reason to promote it."""
     if isinstance(champion, SeriesModel):
-        unrest, memory = stretches(cleaned.target.to_numpy()[new])
-        return bool(((unrest > 1.5 * champion.provenance.unrest) & (memory < 0.3)).any())
+        return looks_scrambled(cleaned.target.to_numpy()[new], champion.provenance.noise_ceiling)
     actual = ours["actual"]
     return (
         (drift.error_ratio or 0) > 3

@@ -97,7 +97,7 @@ def design(examples: Examples, training: Training) -> Design:
             keep = np.isfinite(encoder.scale) | ~np.isfinite(encoder.scale).any()
 
     if recipe.anchor == "ridge":
-        anchor = linear.ridge(z, y, inner, signs)
+        anchor = linear.ridge(z, y, inner, signs, max(1, 2 * (examples.gap or 0)))
     elif recipe.anchor == "lasso" and path is not None:
         if not linear.collinearity(z).present:
             anchor, keep = linear.least_squares(z, y), np.ones_like(keep)

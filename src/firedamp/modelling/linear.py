@@ -13,11 +13,12 @@ from firedamp.stored import Floats
 PENALTIES = np.logspace(-5, 2, 29)
 
 
-def ridge(z: Floats, y: Floats, folds: list[Split], signs: Floats) -> Line:
+def ridge(z: Floats, y: Floats, folds: list[Split], signs: Floats, overlap: int = 1) -> Line:
     """Ridge on centred columns. A weight keeps the sign given for it, if any.
 
     On few rows, cross-validation picks erratic penalties, and the marginal likelihood is fooled by
     near-twins. The penalty midway between their choices predicts better than either.
+    In a series, `overlap` neighbouring rows tell about as much as one.
     """
     spread = z.std(axis=0)
     spread[spread == 0] = 1.0
@@ -27,7 +28,7 @@ def ridge(z: Floats, y: Floats, folds: list[Split], signs: Floats) -> Line:
         centre, mean = z[train].mean(axis=0), y[train].mean()
         weights = _ridges(z[train] - centre, y[train] - mean)[0]
         errors += (((z[test] - centre) @ weights + mean - y[test, None]) ** 2).sum(axis=0)
-    penalty = PENALTIES[(errors.argmin() + _ridges(z, y - y.mean())[1].argmin() + 1) // 2]
+    penalty = PENALTIES[(errors.argmin() + _ridges(z, y - y.mean(), overlap)[1].argmin() + 1) // 2]
     gram = z.T @ z / len(z) + penalty * np.eye(z.shape[1])
     root = np.linalg.cholesky(gram)
     goal = np.linalg.solve(root, z.T @ (y - y.mean()) / len(z))
@@ -36,14 +37,14 @@ def ridge(z: Floats, y: Floats, folds: list[Split], signs: Floats) -> Line:
     return Line(weights=fitted / spread, intercept=y.mean())
 
 
-def _ridges(z: Floats, y: Floats) -> tuple[Floats, Floats]:
+def _ridges(z: Floats, y: Floats, overlap: int = 1) -> tuple[Floats, Floats]:
     """For each penalty: the weights, and −2 times the log marginal likelihood."""
     values, vectors = np.linalg.eigh(z.T @ z / len(z))
     pull = (vectors.T @ (z.T @ y) / len(z))[:, None]
     shrunk = pull / (values[:, None] + PENALTIES)
     left = np.maximum(y.var() - (pull * shrunk).sum(axis=0), 1e-300)
     complexity = np.log1p(values[:, None] / PENALTIES).sum(axis=0)
-    return vectors @ shrunk, (len(y) - 1) * np.log(left) + complexity
+    return vectors @ shrunk, (len(y) - 1) / overlap * np.log(left) + complexity
 
 
 def least_squares(z: Floats, y: Floats) -> Line:
