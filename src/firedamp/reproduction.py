@@ -76,7 +76,7 @@ def tables(
     problem: Problem, published: dict[str, Attempt], leak_free: dict[str, Attempt]
 ) -> Reproduction:
     examples, train = problem.examples, problem.training
-    z, z_train = Encoder.fit(examples.x)(examples.x), Encoder.fit(train.x)(train.x)
+    z, z_train = (Encoder.fit(x, as_given=True)(x) for x in (examples.x, train.x))
     path, honest = (
         lasso.cross_validated(matrix, rows.y, rows.folds(10, 0), "descent")
         for matrix, rows in ((z, examples), (z_train, train))

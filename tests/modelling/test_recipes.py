@@ -109,6 +109,13 @@ def test_the_holdouts_targets_steer_nothing():
     assert chosen(changed) != chosen(table)
 
 
+def test_the_order_and_names_of_columns_change_nothing():
+    table = faces(120).assign(Y=lambda t: t["Y"] + 3 * (t["dip"] > 12))
+    other = table.iloc[:, ::-1].rename(columns={"depth": "埋深"})
+    ours, theirs = (model_of(table_site(), t).predict(t) for t in (table, other))
+    np.testing.assert_allclose(ours.iloc[:, :3], theirs.iloc[:, :3], rtol=1e-12)
+
+
 def test_the_same_seed_gives_the_same_model():
     table = faces(120).assign(Y=lambda t: t["Y"] + 3 * (t["dip"] > 12))
     first, second, other = (

@@ -37,8 +37,9 @@ class Design:
 
     @property
     def selected(self) -> list[str]:
-        factors = self.bare.encoder.factors
-        return list(dict.fromkeys(factors[column] for column in self.bare.reduction.columns))
+        encoder = self.bare.encoder
+        chosen = {encoder.factors[column] for column in self.bare.reduction.columns}
+        return [name for name in encoder.given if name in chosen]
 
     def fit(self, params: Params) -> Predictor:
         if self.recipe.regressor is None:
@@ -78,7 +79,7 @@ class Fold:
 
 def design(examples: Examples, training: Training) -> Design:
     recipe = recipe_named(training.recipe)
-    encoder = Encoder.fit(examples.x, training.scaling)
+    encoder = Encoder.fit(examples.x, training.scaling, as_given=recipe.anchor == "half")
     z = encoder(examples.x)
     uses_base = recipe.anchor in ("ridge", "reading")
     y = examples.y - examples.base * uses_base

@@ -14,6 +14,8 @@ MOST_LEVELS = 30
 class Encoder(Stored):
     """The filling and scaling learnt from one set of training rows."""
 
+    given: tuple[str, ...]
+    """The factors in the user's order."""
     numbers: tuple[str, ...]
     levels: dict[str, tuple[str, ...]]
     fill: StoredFloats
@@ -21,11 +23,18 @@ class Encoder(Stored):
     scale: StoredFloats
 
     @classmethod
-    def fit(cls, x: pd.DataFrame, scaling: str = "z-score") -> Self:
-        numbers = tuple(name for name in x if x[name].dtype.kind == "f")
+    def fit(cls, x: pd.DataFrame, scaling: str = "z-score", *, as_given: bool = False) -> Self:
+        """Columns are ordered by their first values, unless `as_given`.
+
+        Trees break ties and draw samples by position, so the order and the names of a file's
+        columns would otherwise change the model.
+        """
+        head = x.head(50)
+        order = list(x) if as_given else sorted(x, key=lambda name: repr(head[name].tolist()))
+        numbers = tuple(name for name in order if x[name].dtype.kind == "f")
         levels = {
             name: tuple(sorted(x[name].value_counts().index[:MOST_LEVELS]))
-            for name in x
+            for name in order
             if name not in numbers
         }
         raw = pd.DataFrame(_spread(x, numbers, levels))
@@ -34,6 +43,7 @@ class Encoder(Stored):
         span = np.ptp(full, axis=0)
         scale = full.std(axis=0) if scaling == "z-score" else span
         return cls(
+            given=tuple(x),
             numbers=numbers,
             levels=levels,
             fill=fill.fillna(0.0).to_numpy(),

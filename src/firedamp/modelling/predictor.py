@@ -49,7 +49,8 @@ class Predictor(Stored):
                 after = self._encoded(partial)
                 shares[name] += (after - before) / (2 * SHAPLEY_ORDERS)
                 before = after
-        return pd.DataFrame(shares)
+        given = (sources[name] if sources else name for name in self.encoder.given)
+        return pd.DataFrame({name: shares[name] for name in given if name in shares})
 
     def reach(self, x: pd.DataFrame, sources: Mapping[str, str] | None = None) -> dict[str, float]:
         """How far a prediction can be off when a factor is missing: the 95th percentile in `x`."""

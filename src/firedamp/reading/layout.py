@@ -74,8 +74,8 @@ def _holds_units(cells: Sequence[str], names: Sequence[str], request: Request) -
     """A row of data has a number or a time somewhere, and a unit only as a category."""
     if any(_VALUE.match(cell) and not is_unit(cell) for cell in cells):
         return False
-    if set(cells) <= {"", "-", "—"}:  # no column has a unit, unless a row is to be predicted
-        return request.others != "unread" or bool(request.data.time)
+    if set(cells) <= {"", "-", "—"}:  # no units, unless it is a short row to be predicted
+        return request.others != "unread" or bool(request.data.time) or sum(map(bool, cells)) > 3
     words = [
         cell
         for cell, name in zip(cells, names, strict=False)

@@ -38,7 +38,7 @@ class TableModel(Stored):
             provenance=provenance,
             predictor=fit.predictor,
             novelty=Novelty.calibrated(fit, site.training.coverage),
-            ranges={name: (x[name].min(), x[name].max()) for name in encoder.numbers},
+            ranges={name: (x[name].min(), x[name].max()) for name in x if name in encoder.numbers},
             categories={name: tuple(sorted(x[name].dropna().unique())) for name in encoder.levels},
             reach=fit.predictor.reach(x),
             floor=fit.examples.floor,
