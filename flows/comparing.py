@@ -56,7 +56,7 @@ def compare(
             raise InputError(*unfit.values())
         names = [name for name in dict.fromkeys(recipes or RECIPES) if name not in unfit]
         entries = comparing.contend.each(
-            names, repeat(cleaned), repeat(outer), repeat(ingested.hints)
+            names, repeat(cleaned), repeat(outer), repeat(ingested.provenance)
         )
 
         recording.log_data(run, ingested, cleaned)

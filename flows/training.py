@@ -46,7 +46,7 @@ def train(
         tunings = learning.tune.each(selections)
         evaluation = learning.evaluate(cleaned, problems, learning.train.each(selections, tunings))
         refits = learning.refit.each(problems, repeat(settings.training), tunings)
-        model = jobs.assemble(cleaned, refits, ingested.hints)
+        model = jobs.assemble(cleaned, refits, ingested.provenance)
 
         learnt = Learnt(ingested, cleaned, selections, tunings, evaluation, model)
         recording.log_data(run, ingested, cleaned)

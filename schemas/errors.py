@@ -16,6 +16,10 @@ class InputError(ValueError):
         return "\n".join(lines)
 
 
+class NoRows(InputError):
+    """A file that is sound, but has no data yet."""
+
+
 def cell_fault(source: object, line: object, column: str, problem: str) -> str:
     """Word one cell's fault: `faces.csv, line 23, column X7: "3.4.0" is not a number.`"""
     return f"{source}, line {line}, column {column}: {problem}"

@@ -123,7 +123,7 @@ class Data(Section):
     group: str | None = None
     missing: Annotated[tuple[float | str, ...], BeforeValidator(_listed)] = ()
     long: Long | None = None
-    status: dict[str, Literal["valid", "calibration", "fault"]] = {}
+    status: dict[str, Literal["valid", "alarm", "calibration", "fault"]] = {}
     hold: Period | None = None
     max_gap: int = Field(3, ge=0, le=10)
     encoding: str | None = None

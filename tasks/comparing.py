@@ -7,6 +7,7 @@ from firedamp.comparison import Attempt, Entry
 from firedamp.data import Cleaned, Ingested
 from firedamp.jobs import Problem
 from firedamp.learning import Selection
+from firedamp.provenance import Provenance
 from firedamp.schemas.site import SamplerName
 from firedamp.tasks.step import Step, retried
 from firedamp.tracking import packaging, training
@@ -16,9 +17,9 @@ from firedamp.tuning.engine import winner
 
 @Step
 def contend(
-    recipe: str, cleaned: Cleaned, outer: Sequence[Sequence[Problem]], hints: dict[str, str]
+    recipe: str, cleaned: Cleaned, outer: Sequence[Sequence[Problem]], files: Provenance
 ) -> Entry:
-    return comparison.contend(cleaned, outer, recipe, hints)
+    return comparison.contend(cleaned, outer, recipe, files)
 
 
 @retried

@@ -43,7 +43,7 @@ def forecast(site: Site) -> Forecast:
     # A forecast whose horizon has already passed says nothing about now.
     age = datetime.now(UTC) - live.last_reading(site, tables)
     step = timedelta(microseconds=model.plan.step / 1000)
-    least = max(step * (site.data.max_gap + 1), duration(site.data.hold or "0s"))
+    least = step * (site.data.max_gap + 1)
     expired = answers["horizon"].map(lambda horizon: abs(age) > max(least, duration(horizon)))
     answers.loc[expired, answers.columns.difference(["time", "horizon"])] = None
     when = "old" if age > timedelta(0) else "in the future: check the time zone"
@@ -74,10 +74,17 @@ def notify(site: Site, made: Forecast) -> None:
     warned = answers[answers["warning"].fillna(False)] if "warning" in answers else answers[:0]
     if len(warned):
         row = warned.iloc[0]
+        figures = (
+            row["reason"]
+            if row["status"] == "unknown"
+            else (
+                f"Chance {row['p_exceed']:.0%}, forecast {row['prediction']:.2f}{unit}, "
+                f"upper bound {row['upper']:.2f}{unit}, status {row['status']}."
+            )
+        )
         text = (
             f"{target} may reach the limit of {made.limit:g}{unit} within {row['horizon']} of "
-            f"{row['time']}: chance {row['p_exceed']:.0%}, forecast {row['prediction']:.2f}{unit}, "
-            f"upper bound {row['upper']:.2f}{unit}, status {row['status']}. {about}"
+            f"{row['time']}. {figures} {about}"
         )
         alert(site.name, "warning", text)
     else:

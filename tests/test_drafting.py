@@ -50,7 +50,7 @@ def test_a_long_export(tmp_path):
         "1min",
         "测点编号",
     )
-    assert site.data.status == {"报警": "valid", "调校": "calibration", "断线": "fault"}
+    assert site.data.status == {"报警": "alarm", "调校": "calibration", "断线": "fault"}
     assert "未知" in warnings[0]
 
 

@@ -17,6 +17,7 @@ from firedamp.modelling.examples import Split
 from firedamp.modelling.predictor import Fit
 from firedamp.models import Model
 from firedamp.processes import spread
+from firedamp.provenance import Provenance
 from firedamp.schemas.errors import InputError, suggestion
 from firedamp.tuning.engine import Trial, winner
 
@@ -72,7 +73,7 @@ def outer_folds(
 
 
 def contend(
-    cleaned: Cleaned, outer: Sequence[Sequence[jobs.Problem]], recipe: str, hints: dict[str, str]
+    cleaned: Cleaned, outer: Sequence[Sequence[jobs.Problem]], recipe: str, files: Provenance
 ) -> Entry:
     """Select, tune and fit inside each outer fold of each horizon, and once more on all rows."""
     began = time.perf_counter()
@@ -93,7 +94,7 @@ def contend(
     whole, inner = learnt[: len(outer)], learnt[len(outer) :]
     scored = [jobs.score(cleaned, p, fit) for p, (*_, fit) in zip(tested, inner, strict=True)]
     selections, tunings, fits = map(list, zip(*whole, strict=True))
-    model, evaluation = jobs.assemble(cleaned, fits, hints), jobs.evaluation(cleaned, scored)
+    model, evaluation = jobs.assemble(cleaned, fits, files), jobs.evaluation(cleaned, scored)
     return Entry(recipe, evaluation, selections, tunings, model, time.perf_counter() - began)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from firedamp.exports import read_all
+from firedamp.exports import read_all, unit_faults
+from firedamp.provenance import Provenance
 from firedamp.reading import Table, from_frame
 from firedamp.schemas.errors import InputError, suggestion
 from firedamp.schemas.frames import faults, file_schema, target_schema
@@ -24,8 +25,12 @@ class Ingested:
     tables: list[Table]
 
     @property
-    def hints(self) -> dict[str, str]:
-        return {key: value for table in self.tables for key, value in table.settled.items()}
+    def provenance(self) -> Provenance:
+        """What the files themselves tell a model."""
+        return Provenance(
+            hints={key: value for table in self.tables for key, value in table.settled.items()},
+            units={name: unit for table in self.tables for name, unit in table.units.items()},
+        )
 
 
 def ingest(site: Site) -> list[Table]:
@@ -36,7 +41,7 @@ def ingest(site: Site) -> list[Table]:
 
 def validate(site: Site, tables: Sequence[Table]) -> None:
     """Raise every fault of every file at once."""
-    schema, found = file_schema(site), []
+    schema, found = file_schema(site), unit_faults(tables, {})
     for table in tables:
         found += [*table.faults, *faults(schema, table.frame, table.source)]
     if not site.data.long:

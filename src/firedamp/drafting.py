@@ -17,14 +17,10 @@ from firedamp.reading.spellings import read_clock, read_date
 from firedamp.reading.times import PART_NAMES
 from firedamp.schemas.errors import InputError, suggestion
 from firedamp.schemas.site import SENTINELS, Data, Site
+from firedamp.series.readings import STATUS_WORDS
 from firedamp.sites import name_for
 from firedamp.tables.cleaning import numbers_rows
 
-_STATUS_WORDS = {
-    "valid": "正常|报警|断电|超量程|ok|normal|good|valid|alarm|power ?cut|over ?range",
-    "calibration": "调校|标校|calibration|calibrating|cal",
-    "fault": "传感器故障|故障|断线|(sensor ?)?fault|error|bad|disconnected|offline",
-}
 _LONG_HEADERS = {
     "sensor": "sensor|tag|point|channel|code|测点|传感器|编号",
     "value": "value|reading|值",
@@ -243,11 +239,10 @@ def _leaks(numbers: pd.DataFrame, target: str) -> Iterator[str]:
 
 def _statuses(column: pd.Series, warnings: list[str]) -> Iterator[str]:
     yield ""
-    yield '[data.status]  # "valid", "calibration" or "fault". An alarm is a valid reading'
+    yield '[data.status]  # "valid", "alarm" (valid, and high), "calibration" or "fault"'
     for word in column.dropna().unique()[:50]:
-        meanings = [m for m, words in _STATUS_WORDS.items() if re.fullmatch(words, word, re.I)]
-        if meanings:
-            yield f'{_toml(word)} = "{meanings[0]}"'
+        if meaning := STATUS_WORDS.get(word.lower()):
+            yield f'{_toml(word)} = "{meaning}"'
         else:
             yield f'# {_toml(word)} = "valid"'
             warnings.append(f'The status "{word}" is not known. Give its meaning in [data.status].')

@@ -2,35 +2,33 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from firedamp.home import inside, write_whole
 from firedamp.reading import Table, read_table
-from firedamp.schemas.errors import InputError
+from firedamp.schemas.errors import InputError, NoRows
 from firedamp.schemas.site import Site
 from firedamp.series.readings import nanoseconds
 
 
-def read_all(
-    paths: Sequence[Path], site: Site, hints: Mapping[str, str] | None = None, **options: Any
-) -> list[Table]:
-    """Read each file. One that is ambiguous alone is settled by what the others prove."""
-    tables: dict[Path, Table] = {}
-    faults: list[str] = []
-    for last_try in (False, True):
-        for path in paths:
-            if path not in tables:
-                try:
-                    tables[path] = read_table(path, site, hints=hints, **options)
-                except InputError as error:
-                    faults += error.args * last_try
-                else:
-                    hints = {**tables[path].settled, **(hints or {})}
-    if faults:
-        raise InputError(*faults)
-    return [tables[path] for path in paths]
+def read_all(paths: Sequence[Path], site: Site, **options: Any) -> list[Table]:
+    return _with_rows(_read(paths, site, **options).values(), paths)
+
+
+def unit_faults(tables: Sequence[Table], known: Mapping[str, str]) -> list[str]:
+    """The columns whose stated unit differs from the `known` one, or from another file's."""
+    first, faults = dict(known), []
+    for table in tables:
+        for name, unit in table.units.items():
+            if _plain(unit) != _plain(first.setdefault(name, unit)):
+                faults.append(
+                    f"{table.source}, column {name}: its unit is {unit}, but the site's other "
+                    f"data is in {first[name]}. Convert it."
+                )
+    return faults
 
 
 def read_recent(paths: Sequence[Path], history: int, site: Site, **options: Any) -> list[Table]:
@@ -48,13 +46,43 @@ def read_recent(paths: Sequence[Path], history: int, site: Site, **options: Any)
         path: f"{path.absolute()} {(s := path.stat()).st_size} {s.st_ctime_ns}" for path in paths
     }
     new = [path for path in paths if keys[path] not in known]
-    tables = dict(zip(new, read_all(new, site, **options), strict=True))
+    tables = _read(new, site, **options)
     ends = {path: known.get(keys[path], 0) for path in paths}
     ends |= {path: int(nanoseconds(table).max(initial=0)) for path, table in tables.items()}
     if new:
         write_whole(index, json.dumps({keys[path]: end for path, end in ends.items()}))
     since = max(ends.values()) - history
     recent = [path for path in paths if ends[path] >= since]
-    unread = [path for path in recent if path not in tables]
-    tables.update(zip(unread, read_all(unread, site, **options), strict=True))
-    return [tables[path] for path in recent]
+    tables |= _read([path for path in recent if path not in tables], site, **options)
+    return _with_rows([tables[path] for path in recent if path in tables], paths)
+
+
+def _read(
+    paths: Sequence[Path], site: Site, hints: Mapping[str, str] | None = None, **options: Any
+) -> dict[Path, Table]:
+    """Read each file that has rows. One that is ambiguous alone is settled by the others."""
+    tables: dict[Path, Table] = {}
+    faults: list[str] = []
+    for last_try in (False, True):
+        for path in [path for path in paths if path not in tables]:
+            try:
+                tables[path] = read_table(path, site, hints=hints, **options)
+                hints = {**tables[path].settled, **(hints or {})}
+            except NoRows:
+                # Each day's file begins like this.
+                continue
+            except InputError as error:
+                faults += error.args * last_try
+    if faults:
+        raise InputError(*faults)
+    return {path: tables[path] for path in paths if path in tables}
+
+
+def _with_rows(tables: Iterable[Table], paths: Sequence[Path]) -> list[Table]:
+    if found := list(tables):
+        return found
+    raise InputError(*(f"{path.name} is empty, or has a header but no rows." for path in paths))
+
+
+def _plain(unit: str) -> str:
+    return "".join(normalize("NFKC", unit).casefold().split())

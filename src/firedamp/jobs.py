@@ -73,13 +73,14 @@ def problems(cleaned: Cleaned) -> list[Problem]:
     return found
 
 
-def assemble(cleaned: Cleaned, fits: Sequence[Fit], hints: dict[str, str] | None = None) -> Model:
+def assemble(cleaned: Cleaned, fits: Sequence[Fit], files: Provenance | None = None) -> Model:
     """Calibrate bounds around the fits, and note what they were fitted on."""
     numbers = cleaned.record.select_dtypes("float")
-    known = Provenance(
-        hints=hints or {},
-        spreads={name: (values.mean(), values.std()) for name, values in numbers.items()},
-        rmse={fit.examples.horizon: rmse(fit.errors) for fit in fits},
+    known = (files or Provenance()).model_copy(
+        update={
+            "spreads": {name: (values.mean(), values.std()) for name, values in numbers.items()},
+            "rmse": {fit.examples.horizon: rmse(fit.errors) for fit in fits},
+        }
     )
     if not isinstance(cleaned, CleanSeries):
         rows = tuple(row_keys(fits[0].examples.x).tolist())

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import Field, TypeAdapter
 
-from firedamp.exports import read_all, read_recent
+from firedamp.exports import read_all, read_recent, unit_faults
 from firedamp.reading import Table, from_frame
 from firedamp.schemas.errors import InputError
 from firedamp.series.model import SeriesModel, newest
@@ -33,7 +33,8 @@ def read(
         tables = read_recent(source, model.history, model.site, **columns)
     else:
         tables = read_all(source, model.site, **columns)
-    if faults := [fault for table in tables for fault in table.faults]:
+    faults = [fault for table in tables for fault in table.faults]
+    if faults := faults + unit_faults(tables, model.provenance.units):
         raise InputError(*faults)
     return tables
 

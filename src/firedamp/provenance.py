@@ -10,6 +10,8 @@ from firedamp.stored import Ints, Stored
 class Provenance(Stored):
     hints: dict[str, str] = Field(default_factory=dict)
     """What the training files proved about their decimal mark and order of dates."""
+    units: dict[str, str] = Field(default_factory=dict)
+    """Those that the training files stated."""
     rows: tuple[int, ...] = ()
     """A table's rows, by `row_keys`."""
     until: int = 0

@@ -54,6 +54,14 @@ def load(site: str, target: str | None = None, **training: Any) -> Site:
         raise InputError(*(_fault(path.name, fault) for fault in error.errors())) from None
 
 
+def load_if_here(site: str) -> Site | None:
+    """The site, unless its file is not on this machine. A faulty file is still an error."""
+    if Path(site).suffix.lower() == ".toml":
+        return load(site)
+    known = _known().get(name_of(site))
+    return load(str(known[0]), known[1]) if known and known[0].is_file() else None
+
+
 def name_of(site: str) -> str:
     """The name in the registry, which on a shared server may have been trained elsewhere."""
     path = Path(site).expanduser()

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from firedamp import exports, models
+from firedamp import exports, jobs, models
+from firedamp.schemas.errors import InputError
 from firedamp.series.episodes import Moments
 from firedamp.series.features import Past
 from firedamp.series.grid import SECOND
-from support import cleaned, log, model_of, series_site
+from support import cleaned, fitted, log, model_of, series_site
 
 rarely = settings(max_examples=15)
 
@@ -95,6 +96,7 @@ def test_a_longer_horizon_is_never_calmer(model):
         ("face", np.nan, 4, "unknown"),
         ("face", -999999, 10, "unknown"),
         ("face", -266, 1, "unknown"),
+        ("face", -1, 1, "unknown"),
         ("face", 0.3, 100, "unknown"),
         ("corner", np.nan, 50, "degraded"),
         ("corner", 0.3, 100, "degraded"),
@@ -158,7 +160,80 @@ def test_warnings_are_counted_by_episode():
     assert 0.1 < moments.threshold(chance, 2) < 0.4 < moments.threshold(chance, 1)
 
 
-def test_a_frozen_stretch_in_training_does_not_become_normal():
-    frame = log(2000)
-    frame.loc[1000:1400, "face"] = 0.5
+def test_freezes_in_training_do_not_become_normal():
+    frame = log(3000)
+    for start in (300, 1200, 2100):
+        frame.loc[start : start + 400, "face"] = 0.5
     assert cleaned(series_site(), frame).plan.sensors["face"].frozen_after < 100
+
+
+def test_dropouts_do_not_hide_a_freeze(model):
+    frame = log(500, 2)
+    frame.loc[100:, "face"] = 0.3
+    frame.loc[frame.index % 30 < 4, "face"] = np.nan
+    assert set(predict(model, frame)["status"][400:]) == {"unknown"}
+
+
+def test_a_sensor_pinned_above_the_limit_keeps_warning(model):
+    frame = log(500, 2)
+    frame.loc[400:, "face"] = 4.0
+    answers = predict(model, frame, latest=True)
+    assert set(answers["status"]) == {"unknown"} and answers["warning"].tolist() == [True, True]
+
+
+def test_a_target_in_another_unit_is_never_ok_even_after_a_zero_in_training():
+    frame = log(1500)
+    frame.loc[700, "face"] = 0.0
+    answers = predict(model_of(series_site(), frame), log(300, 1).eval("face = face / 100"))
+    assert (answers["status"] != "ok").all() and answers["upper"].min() > 1
+
+
+def test_a_side_sensor_that_sinks_is_no_calmer_than_a_dead_one(model):
+    frame = log(500, 2)
+    sunk, dead = (
+        predict(
+            model, frame.assign(corner=frame["corner"].mask(frame.index > 493, value)), latest=True
+        )
+        for value in (0.0, np.nan)
+    )
+    assert (sunk["prediction"] >= dead["prediction"]).all()
+    assert (sunk["upper"] >= dead["upper"] - 0.05).all()
+
+
+@pytest.mark.parametrize("value", [np.nan, -9999, 9999])
+def test_an_alarm_without_a_number_is_not_filled_from_the_calm_past(value):
+    long = {"long": {"sensor": "code", "value": "value", "status": "state"}}
+    rows = log(600).melt("time", var_name="code").assign(state="正常")
+    model = model_of(series_site(long, columns={"face": {"kind": "methane"}}), rows)
+    rows.loc[599, ["value", "state"]] = [value, "超量程"]
+    answers = predict(model, rows, latest=True)
+    assert set(answers["status"]) == {"unknown"} and answers["warning"].tolist() == [True, True]
+
+
+def test_a_step_whose_newest_reading_is_masked_is_degraded():
+    site, frame = series_site({"step": "2min"}, forecast={"horizons": ["4min"]}), log(1201)
+    model = model_of(site, frame)
+    frame.loc[1198, "face"] = -9999
+    assert predict(model, frame, latest=True)["status"].tolist() == ["ok"]
+    frame.loc[1200, "face"] = -9999
+    assert predict(model, frame, latest=True)["status"].tolist() == ["degraded"]
+
+
+def test_a_crossing_before_an_outage_is_still_scored():
+    frame = log(1500).eval("face = face / 3")
+    frame.loc[1300, "face"] = 2.5
+    site = series_site(forecast={"horizons": ["10min"], "limit": 1.0})
+    clean = cleaned(site, frame.drop(index=range(1301, 1340)))
+    (problem,) = jobs.problems(clean)
+    scored = jobs.score(clean, problem, fitted(problem.training, site))
+    assert jobs.evaluation(clean, [scored]).headline["crossings"] == 1
+
+
+@pytest.mark.parametrize("rows", [60, 130, 150, 200, 240])
+def test_a_short_log_trains_or_is_refused_in_words(rows):
+    site = series_site(forecast={"horizons": ["10min"]})
+    try:
+        (problem,) = jobs.problems(cleaned(site, log(rows)))
+        assert np.isfinite(fitted(problem.training, site).errors).all()
+    except InputError as error:
+        assert "Too few" in str(error) and rows < 240

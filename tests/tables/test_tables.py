@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from firedamp import models
+from firedamp import jobs, models
 from firedamp.schemas.errors import InputError
-from support import cleaned, faces, model_of, table_site
+from support import cleaned, faces, fitted, model_of, table_site
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +104,13 @@ def test_doubtful_rows_are_never_ok(model, changes, status):
     row = answer(model, **changes)
     assert row["status"] == status
     assert row.drop("status").isna().all() == (status == "unknown")
+
+
+def test_a_category_first_recorded_in_the_last_rows():
+    table = faces().assign(roof=[None] * 55 + list("aabba"))
+    (problem,) = jobs.problems(clean := cleaned(table_site(), table))
+    scored = jobs.score(clean, problem, fitted(problem.training, clean.site))
+    assert set(scored["status"][-5:]) == {"extrapolating"}
 
 
 def test_the_air_is_for_the_upper_bound(model):

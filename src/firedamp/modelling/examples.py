@@ -6,7 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from firedamp.schemas.errors import InputError
 from firedamp.stored import Floats, Ints
+
+FEWEST_TO_FIT = 5
 
 
 class Split(NamedTuple):
@@ -52,7 +55,15 @@ class Examples:
         rows = np.arange(len(self))
         if self.gap is not None:
             # The first origin has two blocks behind it: one is too little to learn from.
-            return [self.testing(block) for block in np.array_split(rows, count + 2)[2:]]
+            splits = [
+                self.testing(part) for part in np.array_split(rows, count + 2)[2:] if len(part)
+            ]
+            if usable := [split for split in splits if len(split.train) >= FEWEST_TO_FIT]:
+                return usable
+            raise InputError(
+                f"Too few readings for the horizon {self.horizon}: none are left to learn from "
+                "once some are set aside for testing. Add readings, or shorten the horizon."
+            )
         _, member, sizes = np.unique(self.group, return_inverse=True, return_counts=True)
         if len(sizes) < 2:
             member, sizes = rows, np.ones_like(rows)

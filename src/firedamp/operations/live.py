@@ -1,7 +1,6 @@
 """Predictions that people act on: made by the champion, and kept for an inspector."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -11,7 +10,6 @@ from firedamp import models, sites
 from firedamp.operations import record
 from firedamp.operations.freshness import in_words
 from firedamp.reading import Table
-from firedamp.schemas.errors import InputError
 from firedamp.schemas.site import Site
 from firedamp.series.model import SeriesModel, newest
 from firedamp.series.readings import nanoseconds
@@ -22,25 +20,23 @@ MOST_ROWS_KEPT = 1000
 
 def as_the_site_is_now(model: models.Model, site: str) -> tuple[models.Model, list[str]]:
     """The model following its site file, and what it cannot follow until it is trained again."""
-    with suppress(InputError):
-        now, then = sites.load(site), model.site
-        if isinstance(model, SeriesModel) and now.is_series:
-            model = model.following(now)
-        pairs = {
-            "data.target": (then.data.target, now.data.target),
-            "forecast.limit": (then.forecast.limit, now.forecast.limit),
-        }
-        if not now.is_series:
-            model = model.model_copy(
-                update={"site": then.model_copy(update={"ventilation": now.ventilation})}
-            )
-        return model, [
-            f"The site file has {key} = {new}, "
-            f"but this version was trained with {old} and uses that."
-            for key, (old, new) in pairs.items()
-            if old != new
-        ]
-    return model, []
+    now, then = sites.load_if_here(site), model.site
+    if now is None or now.is_series != then.is_series:
+        return model, []
+    if isinstance(model, SeriesModel):
+        model = model.following(now)
+    else:
+        updated = then.model_copy(update={"ventilation": now.ventilation})
+        model = model.model_copy(update={"site": updated})
+    pairs = {
+        "data.target": (then.data.target, now.data.target),
+        "forecast.limit": (then.forecast.limit, now.forecast.limit),
+    }
+    return model, [
+        f"The site file has {key} = {new}, but this version was trained with {old} and uses that."
+        for key, (old, new) in pairs.items()
+        if old != new
+    ]
 
 
 def keep(

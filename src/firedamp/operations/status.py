@@ -52,13 +52,9 @@ class Status:
 def status_of(site: str) -> Status:
     name = sites.name_of(site)
     aliases, changes = registry.aliases(name), promotion.history(name)
-    settings = then = None
-    try:
-        settings = sites.load(site)
-    except InputError:
-        # On a shared server the site's files may be on another machine.
-        if not aliases:
-            registry.require(name)
+    settings, then = sites.load_if_here(site), None
+    if not (settings or aliases):
+        registry.require(name)
     with suppress(InputError):
         then = newest(settings) if settings else None
 

@@ -12,7 +12,7 @@ from firedamp.reading.headers import Request
 from firedamp.reading.layout import skip_other_rows
 from firedamp.reading.table import Table, to_table
 from firedamp.reading.workbooks import fill_from_workbook
-from firedamp.schemas.errors import InputError
+from firedamp.schemas.errors import InputError, NoRows
 from firedamp.schemas.site import Site
 
 
@@ -48,7 +48,7 @@ def read_grid(path: Path, request: Request) -> Grid:
         with path.open("rb") as file:
             signature = file.read(4)
         if not signature:
-            raise InputError(f"{grid.source} is empty.")
+            raise NoRows(f"{grid.source} is empty.")
         if signature == b"PAR1":
             _fill_from_parquet(grid, path, request)
         else:
@@ -58,7 +58,9 @@ def read_grid(path: Path, request: Request) -> Grid:
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
     if not len(grid.lines):
-        raise InputError(*grid.faults, f"{grid.source} has a header but no rows.")
+        raise (InputError if grid.faults else NoRows)(
+            *grid.faults, f"{grid.source} has a header but no rows."
+        )
     return grid
 
 

@@ -12,26 +12,14 @@ import pandas as pd
 from firedamp import ledger
 from firedamp.reading import Table
 from firedamp.schemas.errors import InputError, suggestion
-from firedamp.schemas.site import Site, duration
+from firedamp.schemas.site import Site
 from firedamp.series import grid as grids
-from firedamp.series.filling import filled, held, since
-from firedamp.series.grid import Grid
-from firedamp.series.readings import Readings, run_starts, sensors, valid_range
-from firedamp.stored import Flags, Floats, Ints, Stored
+from firedamp.series.channel import Channel, Habits, channel
+from firedamp.series.grid import Grid, span
+from firedamp.series.readings import keeps_peaks, run_starts, sensors
+from firedamp.stored import Flags, Ints, Stored
 
-SHORTEST_FREEZE = 30
 SENSORS_AT_ONCE = 4
-
-
-class Habits(Stored):
-    """How one sensor behaves in the training data."""
-
-    hold: int
-    """Nanoseconds for which a reading stands."""
-    frozen_after: int
-    """Steps of one unchanging value."""
-    is_switch: bool
-    """Whether it has only two states, such as producing or not."""
 
 
 class Plan(Stored):
@@ -40,21 +28,6 @@ class Plan(Stored):
     step: int
     phase: int
     sensors: dict[str, Habits]
-
-
-@dataclass(frozen=True)
-class Channel:
-    """One sensor on the grid."""
-
-    mean: Floats
-    peak: Floats
-    frozen: Flags
-    signal: Floats
-    """What models see: the maximum for methane and the mean otherwise, short gaps filled."""
-
-    @property
-    def real(self) -> Flags:
-        return ~np.isnan(self.peak) & ~self.frozen
 
 
 @dataclass(frozen=True)
@@ -83,15 +56,19 @@ class CleanSeries:
     def _repaired(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """With hindsight: impossible values take their neighbours' mean, long gaps stay whole."""
         site, grid, changes = self.site, self.grid, [self.masks]
-        time = site.data.time[0] if len(site.data.time) == 1 else "time"
+
+        def spare(name: str) -> str:
+            return spare(f"{name}_") if name in self.channels else name
+
+        time = site.data.time[0] if len(site.data.time) == 1 else spare("time")
         columns = {time: grid.stamps(grid.times(np.arange(grid.size)))}
         impossible = self.masks[self.masks["reason"] == ledger.IMPOSSIBLE]
-        for name, channel in self.channels.items():
-            raw, other = channel.peak, channel.mean
+        for name, sensor in self.channels.items():
+            raw, other = sensor.peak, sensor.mean
             if not (peaks := keeps_peaks(site, name)):
                 raw, other = other, raw
             empty = np.isnan(raw)
-            values = np.where(empty, channel.signal, raw)
+            values = np.where(empty, sensor.signal, raw)
             starts, lengths = _runs(empty)
             long = lengths > site.data.max_gap
             values[np.flatnonzero(empty)[np.repeat(long, lengths)]] = np.nan
@@ -106,19 +83,16 @@ class CleanSeries:
                 (rows, "took its neighbours' mean"),
                 (smoothed, "short gap: filled by smoothing"),
                 (starts[long], "a long gap begins: left empty"),
-                (_runs(channel.frozen)[0], "frozen from here: hidden from models"),
+                (_runs(sensor.frozen)[0], "frozen from here: hidden from models"),
+                (_runs(sensor.off_scale)[0], "an alarm with no number: hidden from models"),
             ):
                 changes.append(ledger.entries(grid.times(at), name, reason, value=values[at]))
             columns[name] = values
-            if (channel.peak > channel.mean).any():
-                columns[f"{name}_{'mean' if peaks else 'max'}"] = other
+            if (sensor.peak > sensor.mean).any():
+                columns[spare(f"{name}_{'mean' if peaks else 'max'}")] = other
         entries = ledger.combined(changes).sort_values("where", kind="stable", ignore_index=True)
         entries["where"] = grid.stamps(entries["where"].to_numpy())
         return pd.DataFrame(columns, copy=False), entries
-
-
-def keeps_peaks(site: Site, name: str) -> bool:
-    return name == site.data.target or site.column(name).kind == "methane"
 
 
 def clean_series(site: Site, tables: Sequence[Table], plan: Plan | None = None) -> CleanSeries:
@@ -137,13 +111,11 @@ def clean_series(site: Site, tables: Sequence[Table], plan: Plan | None = None) 
     wanted = (r for r in sensors(site, tables) if plan is None or r.name in known)
     with ThreadPoolExecutor(SENSORS_AT_ONCE) as pool:
         while some := list(islice(wanted, SENSORS_AT_ONCE)):
-            cleaned = pool.map(lambda r: _channel(site, grid, r, known.get(r.name)), some)
-            for readings, (channel, habit) in zip(some, cleaned, strict=True):
-                channels[readings.name], habits[readings.name] = channel, habit
+            cleaned = pool.map(lambda r: channel(site, grid, r, known.get(r.name)), some)
+            for readings, pair in zip(some, cleaned, strict=True):
+                channels[readings.name], habits[readings.name] = pair
                 masks.append(readings.changes)
-    nothing = np.full(grid.size, np.nan)
-    for name in known:
-        channels.setdefault(name, Channel(nothing, nothing, np.zeros(grid.size, bool), nothing))
+    channels |= {name: Channel.silent(grid.size) for name in known if name not in channels}
 
     texts = () if long else chain.from_iterable(t.frame.select_dtypes("str") for t in tables)
     notes = [
@@ -154,11 +126,6 @@ def clean_series(site: Site, tables: Sequence[Table], plan: Plan | None = None) 
     notes.append(f"The time grid has {grid.size:,} steps of {step / grids.SECOND:g} s.")
     plan = plan or Plan(step=step, phase=phase, sensors=habits)
     return CleanSeries(site, plan, grid, channels, ledger.combined(masks), tuple(notes))
-
-
-def span(text: str) -> int:
-    """A site file's duration in nanoseconds."""
-    return int(pd.Timedelta(duration(text)).as_unit("ns").value)
 
 
 def _rhythm(site: Site, tables: Sequence[Table]) -> tuple[int, int]:
@@ -174,36 +141,6 @@ def _rhythm(site: Site, tables: Sequence[Table]) -> tuple[int, int]:
     raise InputError(
         f'{tables[0].source}: there is no sensor "{target}". {suggestion(target, names)}'
     )
-
-
-def _channel(
-    site: Site, grid: Grid, readings: Readings, known: Habits | None
-) -> tuple[Channel, Habits]:
-    if known:
-        hold = known.hold
-    else:
-        declared = site.data.hold
-        hold = span(declared) + 1 if declared else grids.usual_hold(grids.reading_times(readings))
-    mean, peak = grid.resampled(readings, hold)
-    seen = peak if keeps_peaks(site, readings.name) else mean
-
-    steady = held(mean, site.data.max_gap)
-    changed = np.concatenate([[True], steady[1:] != steady[:-1]])
-    habits = known or _habits(hold, steady, changed)
-    frozen = since(changed) >= habits.frozen_after
-    signal = filled(seen, site.data.max_gap, *valid_range(site, readings.name))
-    channel = Channel(mean, peak, frozen, np.where(frozen, np.nan, signal))
-    return channel, habits
-
-
-def _habits(hold: int, steady: Floats, changed: Flags) -> Habits:
-    """Frozen is half as long again as the longest flat run that was not itself a freeze."""
-    longest = np.sort(np.diff(np.flatnonzero(changed), append=len(changed)))[-3:]
-    is_switch = not ((steady > np.fmin.reduce(steady)) & (steady < np.fmax.reduce(steady))).any()
-    # A switch rightly stays off for a whole weekend.
-    credible = longest[(longest <= 5 * longest[0]) | is_switch]
-    frozen_after = max(SHORTEST_FREEZE, int(1.5 * credible[-1]))
-    return Habits(hold=hold, frozen_after=frozen_after, is_switch=is_switch)
 
 
 def _runs(flags: Flags) -> tuple[Ints, Ints]:

@@ -41,7 +41,11 @@ class Moments:
 
         A reading that returns to the limit within a horizon continues the same crossing.
         """
-        high = self.rows[~self.below] if self.steps else self.rows[self.crosses]
+        high = self.rows[self.crosses]
+        if self.steps:
+            # The step that crosses is itself unscored when an outage follows it.
+            next_steps = self.rows[self.below & self.crosses] + 1
+            high = np.union1d(self.rows[~self.below], np.setdiff1d(next_steps, self.rows))
         crossings = high[np.diff(high, prepend=self.rows[0]) > max(1, self.steps)]
         times = np.append(self.rows[warned & self.below], np.inf)
         lead = crossings - times[np.searchsorted(times, crossings - self.steps)]

@@ -5,9 +5,10 @@ import pandas as pd
 
 from firedamp.modelling.examples import Examples
 from firedamp.schemas.errors import InputError
-from firedamp.series.cleaning import Channel, CleanSeries, span
+from firedamp.series.channel import Channel
+from firedamp.series.cleaning import CleanSeries
 from firedamp.series.features import Features
-from firedamp.series.grid import SECOND
+from firedamp.series.grid import SECOND, span
 from firedamp.stored import Floats, Ints
 
 USUAL_HORIZONS = ("3min", "10min")
@@ -67,18 +68,24 @@ def features(series: CleanSeries, steps: int) -> Features:
     )
 
 
-def labels(target: Channel, steps: int) -> Floats:
-    """The highest real reading in (t, t + horizon], where four fifths of those steps have one."""
+def labels(target: Channel, steps: int, limit: float | None = None) -> Floats:
+    """The highest real reading in (t, t + horizon], where four fifths of those steps have one.
+
+    A crossing counts however few do: the power cut that it causes silences the sensor.
+    """
     real = pd.Series(np.where(target.real, target.peak, np.nan))
     if not steps:
         return np.asarray(real)
-    return np.asarray(real.rolling(steps, min_periods=-(-4 * steps // 5)).max().shift(-steps))
+    ahead = real[::-1].shift().rolling(steps, min_periods=1)
+    highest = ahead.max()
+    known = (5 * ahead.count() >= 4 * steps) | (highest >= (np.inf if limit is None else limit))
+    return np.asarray(highest.where(known)[::-1])
 
 
 def series_examples(series: CleanSeries, horizon: str, steps: int) -> Examples:
     site, spec = series.site, features(series, steps)
     target = series.channels[spec.target]
-    y = labels(target, steps)
+    y = labels(target, steps, site.forecast.limit)
     rows: Ints = np.flatnonzero(~np.isnan(y) & target.real)
     if len(rows) < (needed := FEWEST_STEPS + 4 * steps):
         raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from firedamp.series.cleaning import Channel
+from firedamp.series.channel import Channel
 from firedamp.series.filling import since
 from firedamp.stored import Floats, Ints, Stored
 

@@ -1,18 +1,21 @@
 """One horizon's forecast, with its bounds, its chance of reaching the limit and its status."""
 
+from collections.abc import Callable
+from operator import methodcaller
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from firedamp.bounds import answers, excess
+from firedamp.bounds import answers
 from firedamp.modelling.predictor import Fit, Predictor
 from firedamp.series.cleaning import CleanSeries
 from firedamp.series.episodes import Moments
 from firedamp.series.errors import Errors
+from firedamp.series.familiar import Familiar
 from firedamp.series.features import Features
 from firedamp.series.filling import held, since
-from firedamp.stored import Floats, Ints, Stored, StoredFloats
+from firedamp.stored import Flags, Floats, Ints, Stored, StoredFloats
 
 
 class Forecaster(Stored):
@@ -20,8 +23,7 @@ class Forecaster(Stored):
     features: Features
     predictor: Predictor
     errors: Errors
-    ranges: dict[str, tuple[float, float]]
-    """Each sensor's lowest and highest value in training."""
+    familiar: dict[str, Familiar]
     feature_ranges: StoredFloats
     reach: dict[str, float]
     floor: float
@@ -42,7 +44,7 @@ class Forecaster(Stored):
             predictor=fit.predictor,
             errors=errors,
             floor=examples.floor,
-            ranges={name: _range(values) for name, values in signals.items()},
+            familiar={name: Familiar.of(values) for name, values in signals.items()},
             feature_ranges=np.array([examples.x.min(), examples.x.max()]),
             reach=fit.predictor.reach(
                 examples.x, features.table(series.channels, seen.group[:1])[1]
@@ -65,41 +67,46 @@ class Forecaster(Stored):
         target = series.channels[spec.target]
         base = target.signal[rows] if spec.steps else np.zeros(len(rows))
         prediction = np.maximum(self.predictor(x, base), self.floor)
+
+        def at_least(where: Flags, instead: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
+            if where.any():
+                other = self.predictor(instead(x[where]), base[where])
+                prediction[where] = np.maximum(prediction[where], other)
+
         # Beyond the training data, a feature may raise the forecast but never calm it.
         low, high = self.feature_ranges
-        if (beyond := ((x < low) | (x > high)).any(axis=1).to_numpy()).any():
-            within = x[beyond].clip(low, high, axis=1)
-            prediction[beyond] = np.maximum(
-                prediction[beyond], self.predictor(within, base[beyond])
-            )
+        beyond = ((x < low) | (x > high)).any(axis=1).to_numpy()
+        at_least(beyond, lambda part: part.clip(low, high, axis=1))
 
         doubt, lost = np.zeros((2, len(rows)))
         degraded, outside, dead = np.zeros((3, len(rows)), dtype=bool)
         reasons = np.full(len(rows) * explain, "", dtype=object)
-        for name, (least, most) in self.ranges.items():
+        last = held(target.peak, site.data.max_gap)[rows]
+        for name, familiar in self.familiar.items():
             channel = series.channels[name]
-            now, guessed = channel.signal[rows], ~channel.real[rows]
-            margin = 0.02 * (most - least)
-            distance = excess(
-                now, least - 0.1 * abs(least) - margin, most + 0.1 * abs(most) + margin
-            )
+            now, guessed = channel.signal[rows], (~channel.real | channel.cut_off)[rows]
+            distance = familiar.distance(now)
             if name == spec.target:
-                # Far below anything seen, a reading is a fault code or in another unit.
-                dead = np.isnan(now) | ((now < least) & (distance > 1))
-                guessed |= since(np.isnan(channel.signal))[rows] <= spec.windows[0]
+                dead = np.isnan(now) | familiar.is_false(now)
                 # Neither a filled value nor an unfamiliar one is ground for expecting a fall.
-                last = held(target.peak, site.data.max_gap)[rows]
-                unsure = ~channel.real[rows] | (now > most)
-                prediction = np.where(unsure, np.maximum(prediction, last), prediction)
-                doubt += distance * self.reach[name]
+                np.maximum(prediction, last, out=prediction, where=guessed | (now > familiar.most))
+                guessed |= since(np.isnan(channel.signal))[rows] <= spec.windows[0]
+                doubt += np.where(now < familiar.faint, familiar.most, distance * self.reach[name])
             else:
-                lost += np.isnan(now) * self.reach[name]
-                doubt += np.minimum(distance, 1) * self.reach[name]
+                # A sensor that reads unfamiliarly low may be failing, so it counts as absent too.
+                sunk = (distance > 0) & (now < familiar.most)
+                absent = {feature: np.nan for feature, source in sources.items() if source == name}
+                at_least(sunk, methodcaller("assign", **absent))
+                gone = np.isnan(now) | (sunk & (distance >= 1))
+                lost += gone * self.reach[name]
+                doubt += ~gone * np.minimum(distance, 1) * self.reach[name]
             degraded |= guessed
             outside |= distance > 0
             if explain:
-                reasons[channel.frozen[rows]] += f"{name} is frozen. "
-                reasons[guessed & ~channel.frozen[rows]] += f"{name} lacks recent readings. "
+                frozen, off_scale = channel.frozen[rows], channel.off_scale[rows]
+                reasons[frozen] += f"{name} is frozen. "
+                reasons[off_scale] += f"{name} gives an alarm but no number. "
+                reasons[guessed & ~frozen & ~off_scale] += f"{name} lacks recent readings. "
                 reasons[distance > 0] += f"{name} is outside the training data. "
         if not spec.steps:
             dead = (lost > 0.5 * sum(self.reach.values())) | x.isna().all(axis=1).to_numpy()
@@ -122,9 +129,10 @@ class Forecaster(Stored):
         frame = answers(numbers, degraded, outside, dead)
         if limit is not None:
             warned = (numbers["p_exceed"] >= self.warn_at) | (prediction >= limit)
-            if spec.steps:
-                warned |= base >= limit
-            unknown = frame["prediction"].isna().to_numpy()
+            # A sensor that is pinned at the limit, or off its scale, gives no forecast but warns.
+            pinned = ((last >= limit) | target.off_scale[rows]) & (spec.steps > 0)
+            warned |= pinned | ((base >= limit) & (spec.steps > 0))
+            unknown = frame["prediction"].isna().to_numpy() & ~pinned
             frame.insert(5, "warning", pd.arrays.BooleanArray(warned, unknown))
         frame.insert(0, "time", series.grid.stamps(series.grid.times(rows)))
         frame.insert(1, "horizon", self.horizon)
@@ -141,7 +149,3 @@ def _drivers(features: Features, x: pd.DataFrame, prediction: Floats, base: Floa
     unrest = x.filter([f"{features.target} {kind} {w}" for kind in kinds for w in features.windows])
     moves = [np.maximum(prediction - base, 0), np.maximum(base - prediction, 0)]
     return np.column_stack([np.ones(len(x)), abs(prediction), *moves, unrest.to_numpy()])
-
-
-def _range(values: Floats) -> tuple[float, float]:
-    return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from firedamp.reading import Table
 from firedamp.schemas.errors import InputError
+from firedamp.schemas.site import duration
 from firedamp.series.readings import Readings, nanoseconds, run_starts
 from firedamp.stored import Floats, Ints
 
@@ -84,13 +85,18 @@ class Grid:
 
         if hold > self.step and len(empty := np.flatnonzero(np.isnan(peak))):
             # A masked reading is news too: it ends the hold of the one before it.
-            absent[readings.masked] = False
+            absent[readings.masked] = absent[readings.off_scale] = False
             if len(spoken := np.flatnonzero(~absent)):
                 times = clock.times[spoken]
                 last = np.searchsorted(times, self.times(empty), side="right") - 1
                 fresh = (last >= 0) & (self.times(empty) - times[last] < hold)
                 mean[empty[fresh]] = peak[empty[fresh]] = values[spoken[last[fresh]]]
         return mean, peak
+
+
+def span(text: str) -> int:
+    """A site file's duration in nanoseconds."""
+    return int(pd.Timedelta(duration(text)).as_unit("ns").value)
 
 
 def reading_times(readings: Readings) -> Ints:

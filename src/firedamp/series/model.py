@@ -11,9 +11,11 @@ from firedamp.provenance import Provenance
 from firedamp.reading import Table
 from firedamp.schemas.errors import InputError
 from firedamp.schemas.site import Site
-from firedamp.series.cleaning import Plan, clean_series, span
+from firedamp.series.channel import LONGEST_DROPOUT
+from firedamp.series.cleaning import Plan, clean_series
 from firedamp.series.filling import MEMORY
 from firedamp.series.forecaster import Forecaster
+from firedamp.series.grid import span
 from firedamp.series.readings import nanoseconds
 from firedamp.stored import Stored
 
@@ -49,7 +51,9 @@ class SeriesModel(Stored):
     def history(self) -> int:
         """Nanoseconds of readings before a step that can bear on its forecast."""
         habits = self.plan.sensors.values()
-        steps = max(sensor.frozen_after for sensor in habits) + 2 * self.site.data.max_gap + MEMORY
+        # Twice, for a frozen sensor that also drops out half of the time.
+        steps = 2 * max(sensor.frozen_after for sensor in habits) + LONGEST_DROPOUT
+        steps += 2 * self.site.data.max_gap + MEMORY
         steps += max(forecaster.features.history for forecaster in self.forecasters) + 2
         return steps * self.plan.step + max(sensor.hold for sensor in habits)
 

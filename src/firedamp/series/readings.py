@@ -13,11 +13,13 @@ from firedamp.schemas.errors import InputError, cell_fault
 from firedamp.schemas.site import Site
 from firedamp.stored import Flags, Floats, Ints
 
-# Alarm, power cut and over range mark the very events to predict, so they are valid.
+# An alarm, a power cut or over range marks a valid reading: the very event to predict.
+MEANINGS = ("valid", "alarm", "calibration", "fault")
 STATUS_WORDS = {
-    **dict.fromkeys(["正常", "报警", "断电", "超量程", "normal", "ok", "alarm", ""], "valid"),
-    **dict.fromkeys(["调校", "calibration"], "calibration"),
-    **dict.fromkeys(["传感器故障", "断线", "fault", "disconnected"], "fault"),
+    **dict.fromkeys(["正常", "normal", "ok", "good", "valid", ""], "valid"),
+    **dict.fromkeys(["报警", "断电", "超量程", "alarm", "power cut", "over range"], "alarm"),
+    **dict.fromkeys(["调校", "标校", "calibration"], "calibration"),
+    **dict.fromkeys(["传感器故障", "故障", "断线", "fault", "disconnected", "offline"], "fault"),
 }
 
 
@@ -54,6 +56,8 @@ class Readings:
     """One for each of the clock's times: empty if absent or masked."""
     masked: Ints
     """Positions in `values`."""
+    off_scale: Ints
+    """Those where a methane sensor gave an alarm but no usable number."""
     changes: pd.DataFrame
 
 
@@ -65,6 +69,10 @@ def run_starts(values: Ints | Floats | Flags) -> Ints:
 def nanoseconds(table: Table) -> Ints:
     assert table.time is not None
     return np.asarray(pd.DatetimeIndex(table.time).as_unit("ns").asi8)
+
+
+def keeps_peaks(site: Site, name: str) -> bool:
+    return name == site.data.target or site.column(name).kind == "methane"
 
 
 def valid_range(site: Site, name: str) -> tuple[float, float]:
@@ -114,12 +122,12 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def _verdicts(site: Site, tables: Sequence[Table]) -> Ints:
-    """For each row of long files: 0 if valid, 1 for a calibration and 2 for a fault."""
+    """For each row of long files, the place of its status in `MEANINGS`."""
     assert site.data.long is not None
     if (column := site.data.long.status) is None:
         return np.zeros(sum(len(table.frame) for table in tables), dtype=int)
     meanings = STATUS_WORDS | {word.lower(): meaning for word, meaning in site.data.status.items()}
-    codes = {word: ["valid", "calibration", "fault"].index(is_) for word, is_ in meanings.items()}
+    codes = {word: MEANINGS.index(is_) for word, is_ in meanings.items()}
     verdicts, faults = [], []
     for table in tables:
         words = table.frame[column].fillna("")
@@ -139,7 +147,7 @@ def _masked(site: Site, name: str, clock: Clock, raw: Floats, verdict: Ints | No
     least, most = np.fmin.reduce(raw, initial=np.inf), np.fmax.reduce(raw, initial=-np.inf)
     tests: dict[str, Flags] = {}
     if verdict is not None:
-        tests |= {"calibration": verdict == 1, "fault": verdict == 2}
+        tests |= {name: verdict == MEANINGS.index(name) for name in ("calibration", "fault")}
     if blanks := [blank for blank in site.data.no_reading if least <= blank <= most]:
         tests[ledger.SENTINEL] = np.isin(raw, blanks)
     if least < low or most > high:
@@ -157,5 +165,8 @@ def _masked(site: Site, name: str, clock: Clock, raw: Floats, verdict: Ints | No
         rows = np.flatnonzero(lowest < values)
         reason = "two readings at one time: the higher is kept"
         changes.append(ledger.entries(clock.times[rows], name, reason, lowest[rows], values[rows]))
-    masked = np.searchsorted(clock.times, clock.raw[false])
-    return Readings(name, clock, values, masked, ledger.combined(changes))
+    alarms = np.zeros(0, dtype=int)
+    if verdict is not None and keeps_peaks(site, name):
+        alarms = clock.raw[(verdict == MEANINGS.index("alarm")) & np.isnan(true)]
+    masked, off_scale = (np.searchsorted(clock.times, at) for at in (clock.raw[false], alarms))
+    return Readings(name, clock, values, masked, off_scale, ledger.combined(changes))

@@ -40,7 +40,7 @@ class TableModel(Stored):
             novelty=Novelty.calibrated(fit, site.training.coverage),
             ranges={name: (x[name].min(), x[name].max()) for name in x if name in encoder.numbers},
             categories={name: tuple(sorted(x[name].dropna().unique())) for name in encoder.levels},
-            reach=fit.predictor.reach(x),
+            reach=dict.fromkeys(x, 0.0) | fit.predictor.reach(x),
             floor=fit.examples.floor,
         )
 

@@ -99,10 +99,15 @@ def log_search(run: Run, selection: Selection, tuning: Tuning) -> None:
     final, horizon = selection.final, selection.examples.horizon
     folder = f"{horizon}/" if horizon else ""
     if final.path:
-        names = final.bare.encoder.names
-        chosen = np.isin(np.arange(len(names)), final.bare.reduction.columns)
-        table = {"factor": names, "coefficient": final.path.coefficients, "selected": chosen}
-        run.attach({f"{folder}lasso.csv": pd.DataFrame(table)})
+        encoder = final.bare.encoder
+        chosen = np.isin(np.arange(len(encoder.names)), final.bare.reduction.columns)
+        table = {
+            "factor": encoder.names,
+            "coefficient": final.path.coefficients,
+            "selected": chosen,
+        }
+        order = np.argsort([encoder.given.index(name) for name in encoder.factors], kind="stable")
+        run.attach({f"{folder}lasso.csv": pd.DataFrame(table).iloc[order]})
     if tuning.trials:
         log_trials(run, tuning.trials, folder)
 

@@ -1,0 +1,97 @@
+"""One sensor on the grid: resampled, watched for freezing, and filled."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from firedamp.schemas.site import Site
+from firedamp.series.filling import filled, held, since
+from firedamp.series.grid import Grid, reading_times, span, usual_hold
+from firedamp.series.readings import Readings, keeps_peaks, valid_range
+from firedamp.stored import Flags, Floats, Ints, Stored
+
+SHORTEST_FREEZE = 30
+# A flat line goes on across a dropout of up to this many steps.
+LONGEST_DROPOUT = 120
+
+
+class Habits(Stored):
+    """How one sensor behaves in the training data."""
+
+    hold: int
+    """Nanoseconds for which a reading stands."""
+    frozen_after: int
+    """Readings of one unchanging value."""
+    is_switch: bool
+    """Whether it has only two states, such as producing or not."""
+
+
+@dataclass(frozen=True)
+class Channel:
+    mean: Floats
+    peak: Floats
+    signal: Floats
+    """What models see: the maximum for methane and the mean otherwise, short gaps filled."""
+    frozen: Flags
+    off_scale: Flags
+    """The sensor gave an alarm but no usable number. Nothing from the calmer past may fill that."""
+    cut_off: Flags
+    """The step has readings, but its newest one was masked."""
+
+    @classmethod
+    def silent(cls, size: int) -> Self:
+        nothing, never = np.full(size, np.nan), np.zeros(size, dtype=bool)
+        return cls(nothing, nothing, nothing, never, never, never)
+
+    @property
+    def real(self) -> Flags:
+        return ~np.isnan(self.peak) & ~self.frozen & ~self.off_scale
+
+
+def channel(
+    site: Site, grid: Grid, readings: Readings, known: Habits | None
+) -> tuple[Channel, Habits]:
+    """The channel by a sensor's known habits, or else by those that these readings show."""
+    if known:
+        hold = known.hold
+    else:
+        hold = span(site.data.hold) + 1 if site.data.hold else usual_hold(reading_times(readings))
+    mean, peak = grid.resampled(readings, hold)
+
+    rows = np.flatnonzero(~np.isnan(mean))
+    values = mean[rows]
+    changed = (np.diff(values, prepend=np.nan) != 0) | (np.diff(rows, prepend=0) > LONGEST_DROPOUT)
+    habits = known or _habits(hold, values, changed)
+
+    times = readings.clock.times
+    alarms, masked = grid.rows(times[readings.off_scale]), grid.rows(times[readings.masked])
+    following = np.minimum(readings.masked + 1, len(times) - 1)
+    is_newest = (following == readings.masked) | (grid.rows(times[following]) > masked)
+
+    def through_fills(marked: Ints) -> Flags:
+        state = np.where(np.isnan(mean), np.nan, 0.0)
+        state[marked] = 1.0
+        return np.asarray(held(state, site.data.max_gap) == 1)
+
+    frozen = through_fills(rows[since(changed) >= habits.frozen_after])
+    off_scale, cut_off = through_fills(alarms), np.zeros(grid.size, dtype=bool)
+    cut_off[masked[is_newest]] = True
+    seen = peak if keeps_peaks(site, readings.name) else mean
+    signal = filled(seen, site.data.max_gap, *valid_range(site, readings.name))
+    signal = np.where(frozen | off_scale, np.nan, signal)
+    return Channel(mean, peak, signal, frozen, off_scale, cut_off), habits
+
+
+def _habits(hold: int, values: Floats, changed: Flags) -> Habits:
+    """Frozen is half as long again as the longest flat run that was not itself a freeze.
+
+    Real flat runs come in all lengths. Freezes stand apart, five times longer than the next.
+    """
+    inner = (values > values.min(initial=np.inf)) & (values < values.max(initial=-np.inf))
+    runs = np.sort(np.diff(np.flatnonzero(changed), append=len(changed)))[-20:]
+    apart = np.flatnonzero(runs[1:] > np.maximum(5 * runs[:-1], SHORTEST_FREEZE))
+    # A switch rightly stays off for a whole weekend.
+    longest = runs[apart[0]] if len(apart) and inner.any() else runs.max(initial=0)
+    frozen_after = max(SHORTEST_FREEZE, int(1.5 * longest))
+    return Habits(hold=hold, frozen_after=frozen_after, is_switch=not inner.any())

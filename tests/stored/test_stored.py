@@ -1,0 +1,35 @@
+"""What each released format wrote must open in every later release. Never regenerate a folder."""
+
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from firedamp import models, sites
+from firedamp.home import home
+from firedamp.operations import record
+from firedamp.schemas.errors import InputError
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)
+def stored(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "home")
+
+
+@pytest.mark.parametrize("name", ["faces", "log"])
+def test_a_site_and_its_model_give_what_they_gave(stored, name):
+    site, model = sites.load(name), models.load(stored / f"{name}.model.json")
+    assert site.data.target == model.site.data.target
+    tables = models.read(model, [Path(site.data.path)])
+    answers = models.predict(model, tables, latest=site.is_series)
+    kept = record.standing_at(name, datetime.now(UTC))
+    columns = ["prediction", "lower", "upper", "status"]
+    pd.testing.assert_frame_equal(answers[columns], kept.answers[columns], rtol=1e-5)
+
+
+def test_a_newer_home_is_refused(stored):
+    (stored / "format").write_text("99")
+    with pytest.raises(InputError, match="newer Firedamp"):
+        home()
