@@ -97,7 +97,7 @@ def _big_file(folder: Path) -> None:
     }
     times = pd.DataFrame(
         {side: float(run("-c", code, program=sys.executable)) for side, code in sides.items()}
-        for _ in range(3)
+        for _ in range(5)
     ).median()
     versus(
         "9 million rows: read, validate, clean, resample",

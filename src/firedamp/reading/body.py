@@ -1,7 +1,9 @@
 """Have Arrow parse the rows under a CSV file's header."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +42,18 @@ class Body:
         numbers = {place: np.empty(0) for place in floats}
         texts: dict[int, list[pa.Array]] = {p: [] for p in range(self.width) if p not in numbers}
         count = 0
-        with self._open() as file:
-            for start, end in self._parts(file):
+        with self._open() as file, ThreadPoolExecutor(1) as ahead:
+            parse = partial(self._parse, file, floats=floats, ragged=None, **convert)
+            spans = list(self._parts(file))
+            coming = ahead.submit(parse, *spans[0])
+            for number, (_, end) in enumerate(spans, 1):
                 try:
-                    part = self._parse(file, start, end, floats, None, **convert)
+                    part = coming.result()
                 except pa.ArrowInvalid:
                     return None
+                # The next part is parsed while this one is copied.
+                if number < len(spans):
+                    coming = ahead.submit(parse, *spans[number])
                 for place, chunks in texts.items():
                     if line_ends(part[place]) is not None:
                         return None
