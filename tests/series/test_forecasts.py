@@ -82,6 +82,14 @@ def test_it_beats_persistence_and_its_bounds_hold(model):
     assert answers["warning"][frame["face"] >= 1].all()
 
 
+@pytest.mark.parametrize("recipe", ["paper", "lasso"])
+def test_a_recipe_without_an_anchor_sees_the_level_of_the_gas(recipe):
+    frame = log(1500)
+    frame["face"] += 2 * np.sin(np.arange(1500) / 150) ** 2
+    answers = predict(model_of(series_site(), frame, recipe=recipe), frame)[::2]
+    assert np.corrcoef(answers["prediction"], frame["face"])[0, 1] > 0.97
+
+
 def test_a_longer_horizon_is_never_calmer(model):
     numbers = predict(model, log(1000, 3))[["prediction", "upper", "p_exceed", "warning"]].to_numpy(
         float

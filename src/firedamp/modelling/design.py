@@ -79,9 +79,11 @@ class Fold:
 
 def design(examples: Examples, training: Training) -> Design:
     recipe = recipe_named(training.recipe)
-    encoder = Encoder.fit(examples.x, training.scaling, as_given=recipe.anchor == "half")
+    uses_base, x = recipe.anchor in ("ridge", "reading"), examples.x
+    if uses_base and examples.base_column:
+        x = x.drop(columns=examples.base_column)
+    encoder = Encoder.fit(x, training.scaling, as_given=recipe.anchor == "half")
     z = encoder(examples.x)
-    uses_base = recipe.anchor in ("ridge", "reading")
     y = examples.y - examples.base * uses_base
     inner = examples.folds(
         10 if examples.gap is None and len(y) <= ROWS_FOR_TEN_FOLDS else 3, training.seed

@@ -32,6 +32,8 @@ class Examples:
     group: Ints
     base: Floats
     """What an anchored model corrects: a series' current reading, and otherwise zero."""
+    base_column: str | None = None
+    """The same as a factor, for the recipes that do not start from it."""
     gap: int | None = None
     horizon: str = ""
     forced: frozenset[str] = frozenset()

@@ -107,6 +107,7 @@ def series_examples(series: CleanSeries, horizon: str, steps: int) -> Examples:
         y[rows],
         group=rows,
         base=target.signal[rows] if steps else np.zeros(len(rows)),
+        base_column=f"{spec.target} now" if steps else None,
         gap=steps,
         horizon=horizon,
         forced=frozenset(name for name, sensor in sources.items() if site.column(sensor).force),

@@ -44,7 +44,7 @@ class Features(Stored):
     directed: tuple[str, ...]
     """Sensors with a declared direction get no differences, which would turn it round."""
     switches: tuple[str, ...]
-    """A forecast sees the state of these. Other sensors count by their changes alone: levels
+    """A forecast sees the state of these. Other side sensors count by their changes alone: levels
     drift, and a model that had learnt them would pull towards how things used to be."""
     steps: int
 
@@ -82,7 +82,7 @@ class Features(Stored):
             for window, mean in past.rolling(np.add, now, windows[1:3]):
                 yield f"mean {window}", mean
             return
-        if sensor in self.switches:
+        if sensor in (self.target, *self.switches):
             yield "now", now
         for steps in sorted({1, 2, windows[0]} if sensor == self.target else {1, windows[0]}):
             yield f"change {steps}", now - past.lag(steps)

@@ -90,7 +90,8 @@ class SeriesModel(Stored):
             for forecaster in self.forecasters
             for part in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
         ]
-        return nested(pd.concat(frames).sort_index(kind="stable").reset_index(drop=True))
+        answers = nested(pd.concat(frames).sort_index(kind="stable").reset_index(drop=True))
+        return answers[sorted(answers, key=lambda name: name == "reason")]
 
     def window(self, tables: Sequence[Table], since: int) -> list[Table]:
         """The rows that forecasts from `since` on depend on."""
