@@ -127,7 +127,8 @@ def _crash(flow_run_id: UUID) -> bool:
         state = prefect.read_flow_run(flow_run_id).state
         own = FlowRunFilter(id=FlowRunFilterId(any_=[flow_run_id]))
         for task in prefect.read_task_runs(flow_run_filter=own):
-            if task.state and not task.state.is_final():
+            # A kill can come between a task's row and its state's, which is then missing.
+            if not (task.state and task.state.is_final()):
                 prefect.set_task_run_state(task.id, crashed, force=True)
         if state and state.is_final():
             return state.is_crashed()
