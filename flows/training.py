@@ -38,10 +38,7 @@ def train(
     settings = sites.load(site, target, recipe=recipe, sampler=sampler, trials=trials, seed=seed)
     recipe_named(settings.training.recipe)
     with stopwatch() as seconds, recorded(settings, "train") as run:
-        ingested = preparing.ingest(settings)
-        preparing.validate(settings, ingested)
-        cleaned = preparing.clean(settings, ingested)
-        problems = preparing.features(cleaned)
+        ingested, cleaned, problems = preparing.prepared(settings)
         selections = learning.select.each(problems, repeat(settings.training))
         tunings = learning.tune.each(selections)
         evaluation = learning.evaluate(cleaned, problems, learning.train.each(selections, tunings))
