@@ -1,6 +1,7 @@
 """What both jobs share in saying how far a prediction can be trusted."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,20 @@ def excess(values: Floats, low: float, high: float) -> Floats:
     """How far values lie outside a range, in widths of that range. Gaps count as inside."""
     outside = np.fmax(np.maximum(low - values, values - high), 0.0)
     return np.asarray(outside / (high - low) if high > low else np.sign(outside))
+
+
+def explanation(prediction: Floats, shares: pd.DataFrame) -> dict[str, Floats]:
+    """Columns that add up to the prediction."""
+    columns = {f"contribution_{name}": shares[name].to_numpy() for name in shares}
+    return {"baseline": prediction - shares.sum(axis=1).to_numpy()} | columns
+
+
+def reasons(faults: Mapping[str, Flags], rows: int) -> list[str]:
+    """For each row, the sentences that hold there."""
+    texts = np.full(rows, "", dtype=object)
+    for sentence, holds in faults.items():
+        texts[holds] += f"{sentence} "
+    return [text.strip() for text in texts]
 
 
 def answers(

@@ -26,7 +26,7 @@ class Predictor(Stored):
     corrector: Corrector | None = Field(discriminator="kind")
 
     def __call__(self, x: pd.DataFrame, base: Floats | float = 0.0) -> Floats:
-        return self._encoded(self.encoder(x)) + base * self.uses_base
+        return self.of_encoded(self.encoder(x)) + base * self.uses_base
 
     def contributions(
         self, x: pd.DataFrame, sources: Mapping[str, str] | None = None
@@ -38,7 +38,7 @@ class Predictor(Stored):
         """
         z, owned = self.encoder(x), dict(self._owners(sources))
         typical = np.tile(self.encoder.typical, (len(z), 1))
-        start = float(self._encoded(self.encoder.typical[None])[0])
+        start = float(self.of_encoded(self.encoder.typical[None])[0])
         shares = {name: np.zeros(len(z)) for name in owned}
         rng = np.random.default_rng(0)
         orders = [rng.permutation(list(owned)).tolist() for _ in range(SHAPLEY_ORDERS)]
@@ -46,7 +46,7 @@ class Predictor(Stored):
             partial, before = typical.copy(), np.full(len(z), start)
             for name in order:
                 np.copyto(partial, z, where=owned[name])
-                after = self._encoded(partial)
+                after = self.of_encoded(partial)
                 shares[name] += (after - before) / (2 * SHAPLEY_ORDERS)
                 before = after
         given = (sources[name] if sources else name for name in self.encoder.given)
@@ -55,17 +55,17 @@ class Predictor(Stored):
     def reach(self, x: pd.DataFrame, sources: Mapping[str, str] | None = None) -> dict[str, float]:
         """How far a prediction can be off when a factor is missing: the 95th percentile in `x`."""
         z = self.encoder(x.iloc[:: len(x) // 2000 + 1])
-        whole = self._encoded(z)
+        whole = self.of_encoded(z)
         return {
             name: float(
                 np.quantile(
-                    abs(whole - self._encoded(np.where(owned, self.encoder.typical, z))), 0.95
+                    abs(whole - self.of_encoded(np.where(owned, self.encoder.typical, z))), 0.95
                 )
             )
             for name, owned in self._owners(sources)
         }
 
-    def _encoded(self, z: Floats) -> Floats:
+    def of_encoded(self, z: Floats) -> Floats:
         if self.corrector is None:
             return self.anchor(z)
         return self.anchor(z) + self.unit * self.corrector(self.reduction(z))

@@ -1,20 +1,21 @@
 """One horizon's forecast, with its bounds, its chance of reaching the limit and its status."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from operator import methodcaller
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from firedamp.bounds import answers
+from firedamp.bounds import answers, explanation, reasons
 from firedamp.modelling.predictor import Fit, Predictor
 from firedamp.series.cleaning import CleanSeries
 from firedamp.series.episodes import Moments
 from firedamp.series.errors import Errors
 from firedamp.series.familiar import Familiar
 from firedamp.series.features import Features
-from firedamp.series.filling import held, since
+from firedamp.series.filling import held
+from firedamp.series.health import Health
 from firedamp.stored import Flags, Floats, Ints, Stored, StoredFloats
 
 
@@ -62,71 +63,30 @@ class Forecaster(Stored):
         return forecaster.model_copy(update={"warn_at": warn_at})
 
     def forecast(self, series: CleanSeries, rows: Ints, *, explain: bool = False) -> pd.DataFrame:
-        spec, site = self.features, series.site
+        spec, limit = self.features, series.site.forecast.limit
         x, sources = spec.table(series.channels, rows)
         target = series.channels[spec.target]
         base = target.signal[rows] if spec.steps else np.zeros(len(rows))
-        prediction = np.maximum(self.predictor(x, base), self.floor)
+        last = held(target.peak, series.site.data.max_gap)[rows]
+        health = Health.of(series.channels, rows, spec, self.familiar, self.reach)
 
-        def at_least(where: Flags, instead: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
-            if where.any():
-                other = self.predictor(instead(x[where]), base[where])
-                prediction[where] = np.maximum(prediction[where], other)
-
-        # Beyond the training data, a feature may raise the forecast but never calm it.
-        low, high = self.feature_ranges
-        beyond = ((x < low) | (x > high)).any(axis=1).to_numpy()
-        at_least(beyond, lambda part: part.clip(low, high, axis=1))
-
-        doubt, lost = np.zeros((2, len(rows)))
-        degraded, outside, dead = np.zeros((3, len(rows)), dtype=bool)
-        reasons = np.full(len(rows) * explain, "", dtype=object)
-        last = held(target.peak, site.data.max_gap)[rows]
-        for name, familiar in self.familiar.items():
-            channel = series.channels[name]
-            now, guessed = channel.signal[rows], (~channel.real | channel.cut_off)[rows]
-            distance = familiar.distance(now)
-            if name == spec.target:
-                dead = np.isnan(now) | familiar.is_false(now)
-                # Neither a filled value nor an unfamiliar one is ground for expecting a fall.
-                np.maximum(prediction, last, out=prediction, where=guessed | (now > familiar.most))
-                guessed |= since(np.isnan(channel.signal))[rows] <= spec.windows[0]
-                doubt += np.where(now < familiar.faint, familiar.most, distance * self.reach[name])
-            else:
-                # A sensor that reads unfamiliarly low may be failing, so it counts as absent too.
-                sunk = (distance > 0) & (now < familiar.most)
-                absent = {feature: np.nan for feature, source in sources.items() if source == name}
-                at_least(sunk, methodcaller("assign", **absent))
-                gone = np.isnan(now) | (sunk & (distance >= 1))
-                lost += gone * self.reach[name]
-                doubt += ~gone * np.minimum(distance, 1) * self.reach[name]
-            degraded |= guessed
-            outside |= distance > 0
-            if explain:
-                frozen, off_scale = channel.frozen[rows], channel.off_scale[rows]
-                reasons[frozen] += f"{name} is frozen. "
-                reasons[off_scale] += f"{name} gives an alarm but no number. "
-                reasons[guessed & ~frozen & ~off_scale] += f"{name} lacks recent readings. "
-                reasons[distance > 0] += f"{name} is outside the training data. "
-        if not spec.steps:
-            dead = (lost > 0.5 * sum(self.reach.values())) | x.isna().all(axis=1).to_numpy()
-
+        prediction = self._cautious(x, base, sources, health)
+        np.maximum(prediction, last, out=prediction, where=health.may_not_fall)
         drivers = _drivers(spec, x, prediction, base)
-        rise = drivers @ self.errors.above + doubt + lost
+        rise = drivers @ self.errors.above + health.doubt
+        fall = drivers @ self.errors.below + health.doubt
         numbers = {
             "prediction": prediction,
-            "lower": np.maximum(
-                prediction - drivers @ self.errors.below - doubt - lost, self.floor
-            ),
+            "lower": np.maximum(prediction - fall, self.floor),
             "upper": prediction + rise,
         }
-        if (limit := site.forecast.limit) is not None:
+        if limit is not None:
             numbers["p_exceed"] = self._chance(limit, prediction, rise)
         if explain:
-            shares = self.predictor.contributions(x, sources)
-            numbers["baseline"] = prediction - shares.sum(axis=1).to_numpy()
-            numbers |= {f"contribution_{name}": shares[name].to_numpy() for name in shares}
-        frame = answers(numbers, degraded, outside, dead)
+            numbers |= explanation(prediction, self.predictor.contributions(x, sources))
+
+        blind = health.blind | x.isna().all(axis=1).to_numpy()
+        frame = answers(numbers, health.degraded, health.outside, blind)
         if limit is not None:
             warned = (numbers["p_exceed"] >= self.warn_at) | (prediction >= limit)
             # A sensor that is pinned at the limit, or off its scale, gives no forecast but warns.
@@ -136,7 +96,26 @@ class Forecaster(Stored):
             frame.insert(5, "warning", pd.arrays.BooleanArray(warned, unknown))
         frame.insert(0, "time", series.grid.stamps(series.grid.times(rows)))
         frame.insert(1, "horizon", self.horizon)
-        return frame.assign(reason=[text.strip() for text in reasons]) if explain else frame
+        return frame.assign(reason=reasons(health.faults, len(rows))) if explain else frame
+
+    def _cautious(
+        self, x: pd.DataFrame, base: Floats, sources: Mapping[str, str], health: Health
+    ) -> Floats:
+        """An input that is in doubt may raise the forecast, but never calm it."""
+        prediction = np.maximum(self.predictor(x, base), self.floor)
+
+        def at_least(where: Flags, instead: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
+            if where.any():
+                other = self.predictor(instead(x[where]), base[where])
+                prediction[where] = np.maximum(prediction[where], other)
+
+        low, high = self.feature_ranges
+        beyond = ((x < low) | (x > high)).any(axis=1).to_numpy()
+        at_least(beyond, lambda part: part.clip(low, high, axis=1))
+        for name, sunk in health.sunk.items():
+            absent = {feature: np.nan for feature, source in sources.items() if source == name}
+            at_least(sunk, methodcaller("assign", **absent))
+        return prediction
 
     def _chance(self, limit: float, prediction: Floats, rise: Floats) -> Floats:
         # A sensor that reads in steps shows the limit from half a step below it.

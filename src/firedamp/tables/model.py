@@ -5,11 +5,11 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from firedamp.bounds import answers, excess
+from firedamp.bounds import answers, excess, explanation, reasons
 from firedamp.modelling.predictor import Fit, Predictor
 from firedamp.provenance import Provenance
 from firedamp.schemas.site import Site
-from firedamp.stored import Floats, Stored
+from firedamp.stored import Flags, Floats, Stored
 from firedamp.tables.novelty import Novelty
 
 # This many widths outside its training range, a value is in another unit or mistyped.
@@ -59,14 +59,15 @@ class TableModel(Stored):
         return numbers + [name for name, seen in self.categories.items() if len(seen) > 1]
 
     def best_guess(self, x: pd.DataFrame) -> Floats:
-        return np.maximum(self.predictor(x), self.floor)
+        return self._guess(self.predictor.encoder(x))
 
     def predict(self, x: pd.DataFrame, *, explain: bool = False) -> pd.DataFrame:
         """One row for each row of factors, in order."""
         x = x.reindex(columns=[*self.numbers, *self.texts])
         half, lost = np.zeros((2, len(x)))
         degraded, outside, absurd = np.zeros((3, len(x)), dtype=bool)
-        required, reasons = set(self.required), np.full(len(x) * explain, "", dtype=object)
+        required = set(self.required)
+        faults: dict[str, Flags] = {}
         for name in x:
             if name in self.ranges:
                 values, (low, high) = x[name].to_numpy(), self.ranges[name]
@@ -88,19 +89,20 @@ class TableModel(Stored):
             degraded |= missing
             outside |= distance > 0
             absurd |= wrong
-            if explain:
-                reasons[missing] += f"{name} is missing. "
-                reasons[(distance > 0) & ~wrong] += f"{name} is outside the training data. "
-                reasons[wrong] += f"{name} is impossible or in another unit. "
+            faults |= {
+                f"{name} is missing.": missing,
+                f"{name} is outside the training data.": (distance > 0) & ~wrong,
+                f"{name} is impossible or in another unit.": wrong,
+            }
 
-        near = self.novelty.half_widths(self.predictor.encoder(x))
+        z = self.predictor.encoder(x)
+        near = self.novelty.half_widths(z)
         novel = (
             (near > NOVEL * self.novelty.least) & (self.novelty.least > 0) & ~degraded & ~outside
         )
         half, outside = half + near, outside | novel
-        if explain:
-            reasons[novel] += "No training row is like this one."
-        prediction = self.best_guess(x)
+        faults["No training row is like this one."] = novel
+        prediction = self._guess(z)
         numbers = {
             "prediction": prediction,
             "lower": np.maximum(prediction - half, self.floor),
@@ -110,11 +112,12 @@ class TableModel(Stored):
             # Q = 100·q·K / (limit − intake), in m³/min.
             numbers["air_needed"] = 100 * numbers["upper"] * air.k / (air.limit - air.intake)
         if explain:
-            shares = self.predictor.contributions(x)
-            numbers["baseline"] = prediction - shares.sum(axis=1).to_numpy()
-            numbers |= {f"contribution_{name}": shares[name].to_numpy() for name in shares}
+            numbers |= explanation(prediction, self.predictor.contributions(x))
         blind = x[self.required].isna().all(axis=1).to_numpy() if degraded.any() else degraded
         frame = answers(
             numbers, degraded, outside, absurd | blind | (lost > 0.75 * sum(self.reach.values()))
         )
-        return frame.assign(reason=[text.strip() for text in reasons]) if explain else frame
+        return frame.assign(reason=reasons(faults, len(x))) if explain else frame
+
+    def _guess(self, z: Floats) -> Floats:
+        return np.maximum(self.predictor.of_encoded(z), self.floor)
