@@ -31,7 +31,7 @@ def tune(selection: Selection) -> Tuning:
         disable=not console.is_terminal,
     ) as bar:
         line = bar.add_task(f"Tuning {selection.examples.horizon}", total=selection.budget)
-        return learning.tune(selection, None, lambda n: bar.update(line, completed=n, refresh=True))
+        return learning.tune(selection, lambda n: bar.update(line, completed=n, refresh=True))
 
 
 @Step

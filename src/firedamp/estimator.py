@@ -79,8 +79,8 @@ class EmissionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         examples = table_examples(site, x, pd.Series(target, dtype=float), members)
         cores = self.n_jobs if (self.n_jobs or 0) > 0 else None
         selection = learning.select(examples, site.training, cores)
-        tuning = learning.tune(selection, cores)
-        fit = learning.fit(selection, tuning, cores)
+        tuning = learning.tune(selection)
+        fit = learning.fit(selection, tuning)
         self.model_ = TableModel.calibrated(site, fit, Provenance())
         self.features_ = selection.final.selected
         self.best_params_, self.cv_rmse_, self.trials_ = (

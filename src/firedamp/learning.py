@@ -52,6 +52,13 @@ class Selection:
     splits: list[Split]
     folds: list[Fold]
     final: Design
+    cores: int | None
+    """For this selection's search and fits. None takes all."""
+
+    @cached_property
+    def untuned_errors(self) -> Floats:
+        """A recipe with nothing to search has the same folds to fit in `tune` and in `fit`."""
+        return _errors(self.folds, {}, self.cores)
 
     @cached_property
     def tuning_folds(self) -> list[Fold]:
@@ -99,54 +106,53 @@ def select(examples: Examples, training: Training, cores: int | None = None) -> 
     work: list[Callable[[], Any]] = [partial(design, examples, training)]
     work += [partial(Fold.of, examples, split, training) for split in splits]
     final, *folds = _all(work, examples, cores)
-    return Selection(examples, training, splits, folds, final)
+    return Selection(examples, training, splits, folds, final, cores)
 
 
 @_one_thread
-def trials(
-    selection: Selection,
-    sampler: str,
-    seed: int,
-    cores: int | None = None,
-    progress: Progress = None,
-) -> list[Trial]:
+def trials(selection: Selection, sampler: str, seed: int, progress: Progress = None) -> list[Trial]:
     """Search the recipe's space, if it has one."""
     if (space := selection.final.recipe.space) is None:
         return []
     folds, limit = selection.tuning_folds, selection.training.time_limit
+    seconds = duration(limit).total_seconds() if limit else math.inf
     return search(
         [fold.errors for fold in folds],
         sum(len(fold.left) for fold in folds),
         space(len(selection.examples)),
         sampler_named(sampler, selection.budget, seed),
-        Budget(selection.budget, duration(limit).total_seconds() if limit else math.inf, cores),
+        Budget(selection.budget, seconds, selection.cores),
         progress,
     )
 
 
 @_one_thread
-def tune(selection: Selection, cores: int | None = None, progress: Progress = None) -> Tuning:
+def tune(selection: Selection, progress: Progress = None) -> Tuning:
     training, recipe, folds = selection.training, selection.final.recipe, selection.tuning_folds
     sampler = (
         "woa-paper" if (training.sampler, recipe.woa) == ("woa", "paper") else training.sampler
     )
-    if not (tried := trials(selection, sampler, training.seed, cores, progress)):
-        return Tuning({}, rmse(_errors(folds, {}, cores)), tried, {})
+    if not (tried := trials(selection, sampler, training.seed, progress)):
+        return Tuning({}, rmse(selection.untuned_errors), tried, {})
     best = winner(tried)
     if recipe.anchor == "ridge":
         bare = _errors(folds, NO_TREES, 1)
-        if not _beyond_noise(bare**2 - _errors(folds, best.params, cores) ** 2, selection):
+        gains = bare**2 - _errors(folds, best.params, selection.cores) ** 2
+        if not _beyond_noise(gains, selection):
             return Tuning(NO_TREES, rmse(bare), tried, NO_TREES)
     finish = recipe.finish if selection.final.residuals.z.size <= MOST_FINISHING_CELLS else dict
     return Tuning(best.params, best.rmse, tried, finish(best.params))
 
 
 @_one_thread
-def fit(selection: Selection, tuning: Tuning, cores: int | None = None) -> Fit:
-    work: list[Callable[[], Any]] = [partial(selection.final.fit, tuning.final)]
+def fit(selection: Selection, tuning: Tuning) -> Fit:
+    examples, final = selection.examples, selection.final
+    if final.recipe.space is None:
+        return Fit(final.fit({}), examples, selection.splits, selection.untuned_errors)
+    work: list[Callable[[], Any]] = [partial(final.fit, tuning.final)]
     work += [partial(fold.errors, tuning.params) for fold in selection.folds]
-    predictor, *errors = _all(work, selection.examples, cores)
-    return Fit(predictor, selection.examples, selection.splits, np.concatenate(errors))
+    predictor, *errors = _all(work, examples, selection.cores)
+    return Fit(predictor, examples, selection.splits, np.concatenate(errors))
 
 
 def _all(work: list[Callable[[], Any]], examples: Examples, cores: int | None) -> list[Any]:
