@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.distributions import BaseDistribution
 from optuna.distributions import FloatDistribution as Real
 from optuna.distributions import IntDistribution as Whole
 from pydantic import Field
@@ -41,10 +41,7 @@ class Recipe:
 
 
 def _anchored_space(rows: int) -> Space:
-    # Splitting midway between values carries better to new rows, but is slow on many.
-    splits: dict[str, Any] = _EXACT if rows <= 2000 else {"tree_method": "hist", "max_bin": 64}
     return {
-        **{name: CategoricalDistribution([value]) for name, value in splits.items()},
         "n_estimators": Whole(5, min(200, max(60, 2 * rows)), log=True),
         "learning_rate": Real(0.03, 0.4, log=True),
         "max_depth": Whole(2, 8),
@@ -76,7 +73,6 @@ def _published_space(rows: int) -> Space:
     }
 
 
-_EXACT = {"tree_method": "exact"}
 _SECOND_PAPER = {"layers": 2, "units": 12, "batch_size": 20, "learning_rate_init": 0.001}
 
 RECIPES = {
@@ -88,17 +84,19 @@ RECIPES = {
     ),
     "paper": Recipe(
         "LASSO-WOA-XGBoost as published",
-        *("lasso", "half", trees, _EXACT, _published_space),
+        *("lasso", "half", trees),
+        space=_published_space,
         woa="paper",
     ),
     "lasso-xgboost": Recipe(
         "LASSO, then untuned XGBoost",
         *("lasso", "half", trees),
-        fixed=_EXACT | {"n_estimators": 100, "learning_rate": 0.1, "max_depth": 6},
+        fixed={"n_estimators": 100, "learning_rate": 0.1, "max_depth": 6},
     ),
     "pca-woa-xgboost": Recipe(
         "three principal components, then XGBoost tuned as published",
-        *("pca", "half", trees, _EXACT, _published_space),
+        *("pca", "half", trees),
+        space=_published_space,
         woa="paper",
     ),
     "pca-bp": Recipe(

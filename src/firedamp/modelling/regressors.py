@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 from xgboost import Booster, DMatrix
 
+from firedamp.modelling.bins import binned, bins_for
 from firedamp.modelling.parts import Kernel, Line, Network, Trees
 from firedamp.stored import Floats
 
 Params = Mapping[str, Any]
 
 CHECK_EVERY = 16
+# Up to here exact splits, which the first paper used, are about as quick as bins.
+MOST_EXACT_ROWS = 200
 # Support-vector regression takes time quadratic in its rows.
 MOST_KERNEL_ROWS = 2000
 
@@ -28,9 +31,22 @@ class Residuals:
     signs: Floats
     seed: int
 
+    @property
+    def is_small(self) -> bool:
+        return len(self.y) <= MOST_EXACT_ROWS
+
+    @property
+    def splitting(self) -> Params:
+        """XGBoost's settings for finding splits in these rows."""
+        if self.is_small:
+            return {"tree_method": "exact"}
+        return {"tree_method": "hist", "max_bin": bins_for(len(self.y))}
+
     @cached_property
     def matrix(self) -> DMatrix:
-        return DMatrix(self.z, self.y, nthread=1)
+        if self.is_small:
+            return DMatrix(self.z, self.y, nthread=1)
+        return binned(self.z, self.y, self.splitting["max_bin"])
 
     def __getstate__(self) -> dict[str, Any]:
         # XGBoost's matrix cannot travel to another process, which builds its own.
@@ -44,7 +60,7 @@ class _Booster(Booster):
 
 def trees(data: Residuals, params: Params) -> Trees | None:
     """XGBoost. Fitting the anchor's residuals from zero is boosting from it as `base_margin`."""
-    settings = dict(params)
+    settings = {**data.splitting, **params}
     rounds = settings.pop("n_estimators")
     if rounds == 0:
         return None
@@ -53,7 +69,9 @@ def trees(data: Residuals, params: Params) -> Trees | None:
     if data.signs.any():
         settings["monotone_constraints"] = tuple(int(sign) for sign in data.signs)
     booster = _Booster(settings, [data.matrix])
-    can_converge = settings.get("subsample", 1) == settings.get("colsample_bylevel", 1) == 1
+    # Trees run out of things to fit only on a few rows, and only if each sees them all.
+    sampled = min(settings.get("subsample", 1), settings.get("colsample_bylevel", 1)) < 1
+    can_converge = data.is_small and not sampled
     negligible, before = 1e-7 * abs(data.y).max(), np.zeros(len(data.y))
     for done in range(1, rounds + 1):
         booster.update(data.matrix, done - 1)

@@ -15,6 +15,7 @@ import firedamp
 from firedamp.data import Cleaned
 from firedamp.jobs import Evaluation
 from firedamp.learning import Selection, Tuning
+from firedamp.modelling.regressors import trees
 from firedamp.schemas.site import Site
 from firedamp.tracking.runs import Run
 from firedamp.tuning.engine import Trial
@@ -78,6 +79,7 @@ def parameters(selections: Sequence[Selection], tunings: Sequence[Tuning]) -> di
         final = selection.final
         own[selection.examples.horizon] = {
             **final.recipe.fixed,
+            **(final.residuals.splitting if final.recipe.regressor is trees else {}),
             **tuning.params,
             **{f"final_{k}": v for k, v in tuning.final.items() if v != tuning.params[k]},
             "features": ", ".join(final.selected),
