@@ -1,7 +1,9 @@
 """The tuning engine against `cross_val_score`: the same space, folds and number of trials."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +15,29 @@ from xgboost import XGBRegressor
 
 from benchmarks.common import concrete, faces, table_site
 from firedamp import learning
+from firedamp.learning import Selection
 from firedamp.tables.examples import table_examples
 
-TRIALS = 300
+TRIALS, SEEDS = 300, 3
+# What a user who writes the search would pass: nothing, or what brings back the paper's figures.
+SETTINGS: dict[str, dict[str, Any]] = {
+    "XGBoost's defaults": {},
+    "exact splits": {"tree_method": "exact", "base_score": 0.5},
+}
+
+Loss = Callable[[dict[str, Any]], float]
 
 
 def main(data: Path | None) -> None:
     x, y = faces()
-    _race("bundled", x[:20], y[:20], seeds=3)
+    _race("bundled", x[:20], y[:20])
     if data:
-        _race("concrete", *concrete(data), seeds=1)
+        _race("concrete", *concrete(data))
 
 
-def _race(name: str, x: pd.DataFrame, y: pd.Series, seeds: int) -> None:
+def _race(name: str, x: pd.DataFrame, y: pd.Series) -> None:
     rows = []
-    for seed in range(seeds):
+    for seed in range(SEEDS):
         site = table_site(recipe="paper", trials=TRIALS, seed=seed)
         examples = table_examples(site, x, y, None)
         # Both sides get the same columns in every fold.
@@ -35,31 +45,28 @@ def _race(name: str, x: pd.DataFrame, y: pd.Series, seeds: int) -> None:
         selection = learning.select(
             replace(examples, x=x[chosen], forced=frozenset(chosen)), site.training
         )
-        for label, search in (
-            ("Firedamp", lambda s: learning.tune(s).cv_rmse),
-            ("Firedamp, one core", lambda s: learning.tune(s, cores=1).cv_rmse),
-            ("Optuna's TPE", lambda s: _plain(s, optuna.samplers.TPESampler(seed=s.training.seed))),
-            ("mealpy's WOA", _mealpy),
-        ):
-            began = time.perf_counter()
-            rows.append(
-                {
-                    "search": label,
-                    "cv_rmse": search(selection),
-                    "seconds": time.perf_counter() - began,
-                }
-            )
+        searches = {
+            "Firedamp": partial(_firedamp, selection, None),
+            "Firedamp, one core": partial(_firedamp, selection, 1),
+        }
+        for label, settings in SETTINGS.items():
+            loss = partial(_loss, selection, settings)
+            searches[f"Optuna's TPE, {label}"] = partial(_tpe, selection, loss)
+            searches[f"mealpy's WOA, {label}"] = partial(_mealpy, selection, loss)
+        for label, search in searches.items():
+            began, best = time.perf_counter(), search()
+            rows.append({"search": label, "cv_rmse": best, "seconds": time.perf_counter() - began})
+            print(name, seed, rows[-1], flush=True)
     table = pd.DataFrame(rows).groupby("search", sort=False).mean()
-    print(
-        name,
-        table.assign(times_slower=table["seconds"] / table["seconds"].iloc[0]),
-        sep="\n",
-        flush=True,
-    )
+    print(table.assign(times_slower=table["seconds"] / table["seconds"].iloc[0]), flush=True)
 
 
-def _loss(selection: learning.Selection, params: dict[str, Any]) -> float:
-    model = XGBRegressor(**params, tree_method="exact", base_score=0.5)
+def _firedamp(selection: Selection, cores: int | None) -> float:
+    return learning.tune(replace(selection, cores=cores)).cv_rmse
+
+
+def _loss(selection: Selection, settings: dict[str, Any], params: dict[str, Any]) -> float:
+    model = XGBRegressor(**params, **settings)
     examples, splits = selection.examples, selection.splits
     scores = cross_val_score(
         model, examples.x.to_numpy(), examples.y, cv=splits, scoring="neg_mean_squared_error"
@@ -67,27 +74,27 @@ def _loss(selection: learning.Selection, params: dict[str, Any]) -> float:
     return float(np.sqrt(np.average(-scores, weights=[len(split.test) for split in splits])))
 
 
-def _plain(selection: learning.Selection, sampler: optuna.samplers.BaseSampler) -> float:
-    study, space = optuna.create_study(sampler=sampler), selection.final.recipe.space
+def _tpe(selection: Selection, loss: Loss) -> float:
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=selection.training.seed))
+    space = selection.final.recipe.space
     assert space is not None
     for _ in range(TRIALS):
         trial = study.ask(space(len(selection.examples)))
-        study.tell(trial, _loss(selection, trial.params))
+        study.tell(trial, loss(trial.params))
     return study.best_value
 
 
-def _mealpy(selection: learning.Selection) -> float:
+def _mealpy(selection: Selection, loss: Loss) -> float:
     from mealpy import WOA, FloatVar
 
-    def loss(point: Any) -> float:
+    def objective(point: Any) -> float:
         trees, rate, depth = point
-        return _loss(
-            selection,
-            {"n_estimators": round(trees), "learning_rate": rate, "max_depth": round(depth)},
+        return loss(
+            {"n_estimators": round(trees), "learning_rate": rate, "max_depth": round(depth)}
         )
 
     problem = {
-        "obj_func": loss,
+        "obj_func": objective,
         "bounds": FloatVar([1, 0.001, 1], [500, 1, 10]),
         "minmax": "min",
         "log_to": None,

@@ -8,19 +8,27 @@ from firedamp.tuning.engine import Budget, sampler_named, search, winner
 from support import cleaned, faces, table_site
 
 
-@pytest.fixture(scope="module")
-def selection():
-    (problem,) = jobs.problems(cleaned(table_site(), faces(30)))
+def selected(rows):
+    (problem,) = jobs.problems(cleaned(table_site(), faces(rows)))
     return learning.select(problem.examples, Training(recipe="paper"))
 
 
+@pytest.fixture(scope="module")
+def selection():
+    return selected(30)
+
+
 def run(selection, sampler, **budget):
-    folds, space = [fold.errors for fold in selection.folds], selection.final.recipe.space(30)
-    return search(folds, 30, space, sampler_named(sampler, 40, 0), Budget(40, **budget))
+    folds, rows = [fold.errors for fold in selection.folds], len(selection.examples)
+    space = selection.final.recipe.space(rows)
+    return search(folds, rows, space, sampler_named(sampler, 40, 0), Budget(40, **budget))
 
 
-@pytest.mark.parametrize("sampler", ["woa", "woa-paper", "random"])
-def test_shortcuts_change_neither_the_trials_nor_the_winner(selection, sampler):
+@pytest.mark.parametrize(
+    ("sampler", "rows"), [("woa", 30), ("woa-paper", 30), ("random", 30), ("woa-paper", 300)]
+)
+def test_shortcuts_change_neither_the_trials_nor_the_winner(sampler, rows):
+    selection = selected(rows)
     quick, plain = run(selection, sampler), run(selection, sampler, shortcuts=False)
     assert any(trial.cut_short for trial in quick)
     assert not any(trial.cut_short for trial in plain)

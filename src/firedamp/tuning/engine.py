@@ -57,9 +57,12 @@ def sampler_named(name: str, trials: int, seed: int) -> BaseSampler:
         return TPESampler(seed=seed)
     if name == "random":
         return RandomSampler(seed=seed)
-    return WOASampler(
-        n_trials=trials, variant="paper" if name == "woa-paper" else "improved", seed=seed
-    )
+    if name == "woa-paper":
+        # The published moves keep to a line through the origin, so what the first generation
+        # misses is seldom found. The paper gives no population: a sixth of the trials does best.
+        whales = BATCH * min(5, max(1, round(trials / 6 / BATCH)))
+        return WOASampler(trials, whales, "paper", seed)
+    return WOASampler(trials, seed=seed)
 
 
 def search(
@@ -97,6 +100,8 @@ def search(
                 todo = [fold for fold in hardest_first if fold not in done]
                 parts = [[fold] for fold in todo] if goal == math.inf else [todo]
                 jobs += [_Job(params, part, allowance) for part in parts if part and allowance >= 0]
+            # With the longest first, no core is left with a long one while the others wait.
+            jobs.sort(key=_effort, reverse=True)
             for job, scored in zip(jobs, workers.map(jobs), strict=True):
                 known[tuple(job.params.values())].update(scored)
 
@@ -124,6 +129,11 @@ def _score_to_beat(study: optuna.Study, trial: optuna.Trial, best: float) -> flo
         goal = study.sampler.score_to_beat(study, trial)
         return math.inf if goal is None else goal
     return best if isinstance(study.sampler, RandomSampler) else math.inf
+
+
+def _effort(job: _Job) -> int:
+    """A guess: whole parameters count things to be built, such as trees and their levels."""
+    return len(job.folds) * math.prod(v for v in job.params.values() if isinstance(v, int))
 
 
 def _squared_errors(folds: Sequence[Errors], job: _Job) -> dict[int, float]:
