@@ -12,7 +12,7 @@ from flaml import AutoML
 
 from benchmarks.common import concrete, faces, run, scratch, series_site
 from firedamp import EmissionRegressor
-from firedamp.evaluation.metrics import auc, errors, rmse
+from firedamp.evaluation.metrics import auc, regression_metrics, rmse
 
 
 def main(data: Path | None) -> None:
@@ -37,10 +37,10 @@ def _table(name: str, x: pd.DataFrame, y: pd.Series, test: pd.Index) -> None:
     rows, train = [], (x.drop(index=test), y.drop(index=test))
     for seed in range(3):
         began = time.perf_counter()
-        ours = EmissionRegressor(random_state=seed).fit(*train)
+        ours = EmissionRegressor(random_state=seed, n_jobs=-1).fit(*train)
         took = time.perf_counter() - began
         for label, model in (("Firedamp", ours), ("FLAML", _flaml(*train, took, seed))):
-            found = errors(y[test], pd.Series(model.predict(x.loc[test]), test))
+            found = regression_metrics(y[test], pd.Series(model.predict(x.loc[test]), test))
             rows.append(
                 {"model": label, "mae": found["mae"], "rmse": found["rmse"], "seconds": took}
             )

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from firedamp.inputs.sites import BUNDLED
 from firedamp.schemas.site import Site
-from firedamp.sites import BUNDLED
 
 FIREDAMP = str(Path(sys.executable).with_name("firedamp"))
 FORECAST = '[forecast]\nhorizons = ["3min", "10min"]\nlimit = 1.0\n'

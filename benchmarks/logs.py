@@ -13,9 +13,11 @@ import psutil
 from scipy.signal import lfilter
 
 from benchmarks.common import FIREDAMP, command_seconds, run, scratch, seconds, series_site, versus
-from firedamp import data, sites
-from firedamp.reading import Table, from_frame, write_csv
-from firedamp.series.examples import features
+from firedamp.core.csv import write_csv
+from firedamp.inputs import sites
+from firedamp.inputs.reader import Table, from_frame
+from firedamp.series.features import Features
+from firedamp.series.job import SeriesJob
 
 TIMED = "import time; {}; began = time.perf_counter(); {}; print(time.perf_counter() - began)"
 
@@ -49,8 +51,10 @@ def _growth(folder: Path) -> None:
         ]
 
         def work(tables: list[Table] = tables) -> None:
-            series = data.clean(site, tables)
-            features(series, 6).table(series.channels, np.arange(len(series.record)))
+            series = SeriesJob.clean(site, tables).series
+            sides = [name for name in series.channels if name != "S0"]
+            features = Features.for_horizon(site, sides, set(), 6)
+            features.table(series.channels, np.arange(series.grid.size))
 
         took = seconds(work, 3)
         tracemalloc.start()
@@ -90,8 +94,9 @@ def _big_file(folder: Path) -> None:
     site = series_site(folder, "big", "big.csv", "S0", 'step = "10s"\n')
     sides = {
         "ours": TIMED.format(
-            f"from firedamp import data, sites; s = sites.load({str(site)!r})",
-            "t = data.ingest(s); data.validate(s, t); data.clean(s, t).record",
+            "from firedamp.inputs import sites; from firedamp.pipeline import ingestion;"
+            f"s = sites.load({str(site)!r})",
+            "t = ingestion.read(s); ingestion.validate(s, t); ingestion.clean(s, t).record",
         ),
         "pandas": TIMED.format("import pandas", f"pandas.read_csv({str(path)!r})"),
     }

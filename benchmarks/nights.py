@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from benchmarks.common import FIREDAMP, scratch, series_site
+from firedamp.evaluation.bootstrap import time_blocks
 from firedamp.evaluation.gate import judge
-from firedamp.evaluation.noise import time_blocks
 
 NIGHT = 720
 FAULTS = {7: "corrupt", 9: "missing", 11: "scrambled"}

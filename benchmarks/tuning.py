@@ -14,9 +14,11 @@ from sklearn.model_selection import cross_val_score
 from xgboost import XGBRegressor
 
 from benchmarks.common import concrete, faces, table_site
-from firedamp import learning
-from firedamp.learning import Selection
-from firedamp.tables.examples import table_examples
+from firedamp.core.parallel import forked_workers
+from firedamp.modelling import learning
+from firedamp.modelling.learning import Selection
+from firedamp.modelling.recipes import recipe_named
+from firedamp.tables.examples import TableExamples
 
 TRIALS, SEEDS = 300, 3
 # What a user who writes the search would pass: nothing, or what brings back the paper's figures.
@@ -39,11 +41,13 @@ def _race(name: str, x: pd.DataFrame, y: pd.Series) -> None:
     rows = []
     for seed in range(SEEDS):
         site = table_site(recipe="paper", trials=TRIALS, seed=seed)
-        examples = table_examples(site, x, y, None)
+        examples = TableExamples.of(site, x, y.to_numpy(), None)
         # Both sides get the same columns in every fold.
-        chosen = learning.select(examples, site.training).final.selected
+        chosen = learning.select(examples, recipe_named("paper"), site.training).final.selected
         selection = learning.select(
-            replace(examples, x=x[chosen], forced=frozenset(chosen)), site.training
+            replace(examples, x=x[chosen], forced=frozenset(chosen)),
+            recipe_named("paper"),
+            site.training,
         )
         searches = {
             "Firedamp": partial(_firedamp, selection, None),
@@ -62,7 +66,8 @@ def _race(name: str, x: pd.DataFrame, y: pd.Series) -> None:
 
 
 def _firedamp(selection: Selection, cores: int | None) -> float:
-    return learning.tune(replace(selection, cores=cores)).cv_rmse
+    with forked_workers(cores):
+        return learning.tune(replace(selection, cores=cores)).cv_rmse
 
 
 def _loss(selection: Selection, settings: dict[str, Any], params: dict[str, Any]) -> float:
@@ -76,8 +81,7 @@ def _loss(selection: Selection, settings: dict[str, Any], params: dict[str, Any]
 
 def _tpe(selection: Selection, loss: Loss) -> float:
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=selection.training.seed))
-    space = selection.final.recipe.space
-    assert space is not None
+    space = selection.final.recipe.search_space
     for _ in range(TRIALS):
         trial = study.ask(space(len(selection.examples)))
         study.tell(trial, loss(trial.params))

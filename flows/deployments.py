@@ -14,11 +14,11 @@ from prefect.schedules import Cron, Interval
 from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
+from firedamp.core.home import inside
 from firedamp.flows.comparing import compare, compare_samplers
 from firedamp.flows.retraining import nightly
 from firedamp.flows.scoring import score
 from firedamp.flows.training import train
-from firedamp.home import inside
 from firedamp.schemas.site import Site, duration
 
 
@@ -34,7 +34,6 @@ async def deploy(runner: Runner, site: Site) -> None:
             entrypoint_type=EntrypointType.MODULE_PATH,
             **options,
         )
-        _as_plain_fields(deployment._parameter_openapi_schema.properties)
         return await runner.aadd_deployment(deployment)
 
     for ad_hoc in (train, compare, compare_samplers):
@@ -54,14 +53,6 @@ def note_up_time(site: Site) -> None:
     inside("served", site.name).touch()
 
 
-def _as_plain_fields(parameters: dict[str, Any]) -> None:
-    """Prefect's form shows `int | None` as two tabs. A field that may stay empty is plainer."""
-    for parameter in parameters.values():
-        if kinds := parameter.pop("anyOf", None):
-            del parameter["default"]
-            parameter.update(kinds[0])
-
-
 def _missed_a_night(site: Site, zone: ZoneInfo) -> bool:
     if not (mark := inside("served", site.name)).exists():
         return False
@@ -71,16 +62,10 @@ def _missed_a_night(site: Site, zone: ZoneInfo) -> bool:
 
 async def _drop_missed(deployment: UUID) -> None:
     """After a crash, Prefect would replay every run that fell due meanwhile."""
-    overdue = Filter.model_validate(
-        {
-            "state": {"type": {"any_": ["SCHEDULED"]}},
-            "expected_start_time": {"before_": datetime.now(UTC)},
-        }
-    )
+    due = {"state": {"type": {"any_": ["SCHEDULED"]}}}
+    overdue = Filter.model_validate({**due, "expected_start_time": {"before_": datetime.now(UTC)}})
     own = DeploymentFilter(id=DeploymentFilterId(any_=[deployment]))
     async with get_client() as prefect:
-        while missed := await prefect.read_flow_runs(
-            deployment_filter=own, flow_run_filter=overdue
-        ):
-            for run in missed:
+        while runs := await prefect.read_flow_runs(deployment_filter=own, flow_run_filter=overdue):
+            for run in runs:
                 await prefect.delete_flow_run(run.id)

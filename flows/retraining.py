@@ -5,18 +5,29 @@ from typing import Any
 from prefect import State
 from prefect.states import Completed, Failed
 
-from firedamp import sites
+from firedamp.core.home import lock
 from firedamp.flows.running import flow, unattended
 from firedamp.flows.training import train
-from firedamp.home import lock
-from firedamp.operations.alerts import alert, all_clear
-from firedamp.operations.freshness import Retrained, skipped, warn_if_stale
+from firedamp.inputs import sites
 from firedamp.tracking.promotion import promote_if_still
+from firedamp.watch.alerts import alert, all_clear
+from firedamp.watch.freshness import Retrained, skipped, warn_if_stale
 
 
 @flow
 def retrain(site: str, target: str | None = None) -> Retrained:
-    """Train if anything changed, and promote a clear win if the site allows that."""
+    """Train if anything changed, and promote a clear win if the site allows that.
+
+    Args:
+        site: A site's name, a site file, or a data file.
+        target: For a data file, the column to predict.
+
+    Returns:
+        The `outcome` with its `reason`, the new `version`, and whether the data is `stale`.
+
+    Example:
+        retrain("east-wing").outcome
+    """
     return _retrained(site, target)
 
 
@@ -30,7 +41,7 @@ def nightly(site: str) -> State[Any]:
 
 
 def _retrained(site: str, target: str | None) -> Retrained:
-    name = sites.name_of(site)
+    name = sites.label_of(site)
     with unattended(name, "retrain"), lock(f"retrain-{name}"):
         settings = sites.load(site, target)
         if nothing_new := skipped(settings):

@@ -1,28 +1,28 @@
-"""What every flow runs inside: a Prefect API, an MLflow run, and a mark that shows if it died."""
+"""What every flow runs inside: a Prefect API, an MLflow run, and an alert if it fails."""
 
-import fcntl
 import getpass
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from inspect import signature
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
-from uuid import UUID
 
-from prefect import Flow, get_client, settings
-from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
+import pandas as pd
+from prefect import Flow, settings
 from prefect.context import FlowRunContext
 from prefect.events.worker import EventsWorker
-from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
 from prefect.runtime import flow_run
-from prefect.states import Crashed
 
-from firedamp.home import home, inside, lock
-from firedamp.operations.alerts import alert, all_clear
+from firedamp.core.parallel import forked_workers
+from firedamp.flows.abandoned import marked
+from firedamp.inputs.filesets import save_frame
 from firedamp.schemas.site import Site
 from firedamp.services.servers import prefect_api
 from firedamp.tracking import runs
 from firedamp.tracking.training import log_settings
+from firedamp.watch.alerts import alert, all_clear
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -30,15 +30,20 @@ R = TypeVar("R")
 
 class _Flow(Flow[P, R]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        given = signature(self.fn).bind_partial(*args, **kwargs).arguments
+        if isinstance(frame := given.get("site"), pd.DataFrame):
+            # Prefect stores a flow's parameters in its database, so it is only given a path.
+            args, kwargs = (), given | {"site": str(save_frame(frame, given.get("name")))}
         if FlowRunContext.get():
             return super().__call__(*args, **kwargs)
-        with connected():
+        # Prefect's threads are about to start, and after that it is too late to fork.
+        with forked_workers(), connected():
             return super().__call__(*args, **kwargs)
 
 
 def flow(function: Callable[P, R]) -> Flow[P, R]:
-    """Like Prefect's decorator, but the flow finds or starts the home's own server."""
-    return _Flow(function, flow_run_name=lambda: f"{flow_run.flow_name} {_site_in_name()}".strip())
+    """Like Prefect's decorator, but the flow takes a DataFrame and finds or starts its server."""
+    return _Flow(function, flow_run_name=_run_name)
 
 
 @contextmanager
@@ -80,61 +85,12 @@ def unattended(site: str, kind: str) -> Iterator[None]:
         with marked(site, kind):
             yield
     except Exception as error:
-        alert(
-            site, f"{kind} failed", f"The {kind} run failed. {error}"[:2000], type(error).__name__
-        )
+        text = f"The {kind} run failed. {error}"
+        alert(site, f"{kind} failed", text, type(error).__name__)
         raise
     all_clear(site, f"{kind} failed")
 
 
-@contextmanager
-def marked(site: str, kind: str) -> Iterator[None]:
-    """Hold a file while the flow runs. One that nobody holds is what a killed flow leaves."""
-    close_abandoned()
-    path = inside("running", f"{flow_run.id} {kind} {site}")
-    with lock("running"):
-        mark = path.open("w")
-        fcntl.flock(mark, fcntl.LOCK_EX)
-    with mark:
-        try:
-            yield
-        except BaseException:
-            # If the store failed, the run is still open there: the mark then stays for the next.
-            with suppress(Exception):
-                runs.close_abandoned(str(flow_run.id))
-                path.unlink()
-            raise
-        path.unlink()
-
-
-def close_abandoned() -> None:
-    """Close the records of killed flows in both servers, and say that they were killed."""
-    with lock("running"):
-        for path in home().glob("running/*"):
-            with suppress(BlockingIOError, FileNotFoundError), path.open() as mark:
-                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                flow_run_id, kind, site = path.name.split(" ", 2)
-                runs.close_abandoned(flow_run_id)
-                if _crash(UUID(flow_run_id)) and kind in ("retrain", "score"):
-                    alert(site, f"{kind} failed", f"A {kind} run was killed.", "killed")
-                path.unlink()
-
-
-def _crash(flow_run_id: UUID) -> bool:
-    """Mark a flow run and its tasks as crashed, and say whether it had not ended by itself."""
-    crashed: Any = Crashed(message="Its process was killed.")
-    with get_client(sync_client=True) as prefect, suppress(ObjectNotFound):
-        state = prefect.read_flow_run(flow_run_id).state
-        own = FlowRunFilter(id=FlowRunFilterId(any_=[flow_run_id]))
-        for task in prefect.read_task_runs(flow_run_filter=own):
-            # A kill can come between a task's row and its state's, which is then missing.
-            if not (task.state and task.state.is_final()):
-                prefect.set_task_run_state(task.id, crashed, force=True)
-        if state and state.is_final():
-            return state.is_crashed()
-        prefect.set_flow_run_state(flow_run_id, crashed, force=True)
-    return True
-
-
-def _site_in_name() -> str:
-    return str(flow_run.parameters.get("site", "")).rpartition("/")[2]
+def _run_name() -> str:
+    site = flow_run.parameters.get("name") or Path(flow_run.parameters.get("site", "")).name
+    return f"{flow_run.flow_name} {site}".strip()

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 
 from prefect.runner import Runner
 
+from firedamp.core.home import inside
+from firedamp.flows.abandoned import close_abandoned
 from firedamp.flows.deployments import deploy, note_up_time
-from firedamp.flows.running import close_abandoned, connected
-from firedamp.home import inside
-from firedamp.operations.alerts import alert
+from firedamp.flows.running import connected
 from firedamp.schemas.site import Site
 from firedamp.services.servers import Server
 from firedamp.tracking.promotion import history
+from firedamp.watch.alerts import alert
 
 SECONDS_BETWEEN_ROUNDS = 15
 
@@ -35,17 +36,16 @@ async def _serve(
     running, stop = asyncio.create_task(runner.start()), asyncio.Event()
     while not (runner.started or running.done()):
         await asyncio.sleep(0.05)
+    loop = asyncio.get_running_loop()
     for how in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(how, stop.set)
+        signal.signal(how, lambda *_: loop.call_soon_threadsafe(stop.set))
     ready()
     stopped = asyncio.create_task(stop.wait())
     try:
         while not stop.is_set():
             dead = [server.kind for server in servers if server.process.poll() is not None]
             if dead or running.done():
-                text = (
-                    f"The {dead[0] if dead else 'schedule'} server died, so nothing is scheduled."
-                )
+                text = f"The {[*dead, 'schedule'][0]} server died, so nothing is scheduled."
                 for site in sites:
                     alert(site.name, "stopped", text, str(id(stop)))
                 raise RuntimeError(text)

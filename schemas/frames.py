@@ -10,16 +10,17 @@ from firedamp.schemas.site import Site
 FEWEST_ROWS = 12
 
 
-def file_schema(site: Site) -> pa.DataFrameSchema:
-    """What each file must hold. A sensor may be absent from some files of a series."""
-    data = site.data
-    if data.long:
-        texts = filter(None, (data.long.sensor, data.long.status))
-        columns = {name: pa.Column(nullable=True) for name in texts}
-        return pa.DataFrameSchema(columns | {data.long.value: pa.Column(float, nullable=True)})
-    if site.is_series:
-        return pa.DataFrameSchema({data.target: pa.Column(float, nullable=True, required=False)})
+def series_schema(site: Site) -> pa.DataFrameSchema:
+    """What each file of a log must hold. A sensor may be absent from some of them."""
+    if long := site.data.long:
+        texts = {name: pa.Column(nullable=True) for name in (long.sensor, long.status) if name}
+        return pa.DataFrameSchema(texts | {long.value: pa.Column(float, nullable=True)})
+    return pa.DataFrameSchema({site.data.target: pa.Column(float, nullable=True, required=False)})
 
+
+def table_schema(site: Site) -> pa.DataFrameSchema:
+    """What each file of a table must hold."""
+    data = site.data
     columns = {data.group: pa.Column(nullable=True)} if data.group else {}
     # Masking an emission for being too high would drop the very rows that matter most.
     highest = site.column(data.target).range[1]

@@ -7,16 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from cronsim import CronSim, CronSimError
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from firedamp.schemas.errors import suggestion
+from firedamp.schemas.frozen import Frozen
 
 _SECONDS = {"s": 1, "sec": 1, "min": 60, "h": 3600, "d": 86400}
 
@@ -32,6 +26,7 @@ KIND_RANGES = {
 SENTINELS = (-9999.0, -99999.0, -999999.0)
 # The `path` that stands for the bundled simulator.
 SIMULATED = "simulated:drainage"
+SITE_NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")
 
 
 def duration(text: str) -> timedelta:
@@ -54,7 +49,7 @@ def _positive(text: str) -> str:
 
 
 def _name(text: str) -> str:
-    if not re.fullmatch(r"\w(?:[\w .-]{0,58}\w)?", text):
+    if not SITE_NAME.fullmatch(text):
         raise ValueError(
             f'"{text}" cannot name a site. Use at most 60 letters, digits and underscores, '
             "with spaces, dots or hyphens between them"
@@ -84,13 +79,16 @@ Duration = Annotated[str, AfterValidator(_duration)]
 Period = Annotated[Duration, AfterValidator(_positive)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Zone = Annotated[str, AfterValidator(_zone)]
+Kind = Literal[
+    "methane", "temperature", "air_speed", "barometric", "humidity", "number", "category"
+]
 SamplerName = Literal["woa", "woa-paper", "tpe", "random"]
 
 
-class Section(BaseModel):
+class Section(Frozen):
     """Frozen settings that answer an unknown key with the nearest known one."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -144,12 +142,7 @@ class Column(Section):
 
     label: str | None = None
     unit: str | None = None
-    kind: (
-        Literal[
-            "methane", "temperature", "air_speed", "barometric", "humidity", "number", "category"
-        ]
-        | None
-    ) = None
+    kind: Kind | None = None
     min: float | None = None
     max: float | None = None
     force: bool = False
@@ -236,6 +229,11 @@ class Site(Section):
     @property
     def is_series(self) -> bool:
         return bool(self.data.time)
+
+    @property
+    def max_age(self) -> str | None:
+        """How old the data may be. A log should grow every day; a table need not."""
+        return self.retrain.max_age or ("1d" if self.is_series else None)
 
     @property
     def is_simulated(self) -> bool:

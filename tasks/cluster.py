@@ -26,11 +26,11 @@ SECONDS_TO_CONNECT = 5
 SECONDS_WITHOUT_WORKERS = 30
 
 
-def run_on_cluster(task: Any, jobs: Sequence[tuple[Any, ...]], address: str) -> list[Any]:
-    """The task's result for each job's arguments, in order."""
+def run_on_cluster(task: Any, calls: Sequence[tuple[Any, ...]], address: str) -> list[Any]:
+    """The task's result for each call's arguments, in order."""
     record: Any = Task(_collect, name=task.name, cache_policy=NO_CACHE, persist_result=False)
     with _connected(address) as client:
-        futures = _submit(client, task, jobs)
+        futures = _submit(client, task, calls)
         runs = [record.submit(opaque(future)) for future in futures]
         _watch(client, futures, address)
         wait(runs)
@@ -59,12 +59,12 @@ def _connected(address: str) -> Iterator[Any]:
         yield client
 
 
-def _submit(client: Any, task: Any, jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
-    """Send each argument once, however many jobs share it.
+def _submit(client: Any, task: Any, calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+    """Send each argument once, however many calls share it.
 
     It goes as a task, which the scheduler can repeat: scattered data would die with its worker.
     """
-    arguments = {id(value): value for job in jobs for value in job}
+    arguments = {id(value): value for call in calls for value in call}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         sent = {
@@ -72,7 +72,9 @@ def _submit(client: Any, task: Any, jobs: Sequence[tuple[Any, ...]]) -> list[Any
             for key, value in arguments.items()
         }
     remote = _remote(task.fn, task.name)
-    return [client.submit(remote, *(sent[id(value)] for value in job), pure=False) for job in jobs]
+    return [
+        client.submit(remote, *(sent[id(value)] for value in call), pure=False) for call in calls
+    ]
 
 
 def _remote(function: Callable[..., Any], name: str) -> Callable[..., bytes]:

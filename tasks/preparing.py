@@ -1,36 +1,19 @@
 """From a site's files to the problems to learn."""
 
-from firedamp import data, jobs
+from firedamp.jobs import Job
+from firedamp.pipeline import holdout, ingestion
 from firedamp.schemas.site import Site
-from firedamp.sources import data_hash
 from firedamp.tasks.step import Step, retried
 
-
-@retried
-def ingest(site: Site) -> data.Ingested:
-    # The hash comes first: a file that changes meanwhile then counts as new next time.
-    sha256 = data_hash(site)
-    return data.Ingested(sha256, data.ingest(site))
+ingest = retried(ingestion.ingest)
+validate = Step(ingestion.validate)
+clean = Step(ingestion.clean)
+features = Step(holdout.problems, name="features")
 
 
-@Step
-def validate(site: Site, ingested: data.Ingested) -> None:
-    data.validate(site, ingested.tables)
-
-
-@Step
-def clean(site: Site, ingested: data.Ingested) -> data.Cleaned:
-    return data.clean(site, ingested.tables)
-
-
-@Step
-def features(cleaned: data.Cleaned) -> list[jobs.Problem]:
-    return jobs.problems(cleaned)
-
-
-def prepared(site: Site) -> tuple[data.Ingested, data.Cleaned, list[jobs.Problem]]:
+def prepared(site: Site) -> tuple[ingestion.Ingested, Job, list[holdout.Problem]]:
     """The four tasks above, in turn."""
     ingested = ingest(site)
-    validate(site, ingested)
-    cleaned = clean(site, ingested)
-    return ingested, cleaned, features(cleaned)
+    validate(site, ingested.tables)
+    job = clean(site, ingested.tables)
+    return ingested, job, features(job)

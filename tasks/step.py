@@ -36,14 +36,14 @@ class Step(Generic[P, R]):
 
     def each(self, *columns: Iterable[Any]) -> list[R]:
         """Call it like `map` does: on the cluster that `$FIREDAMP_DASK` names, or else here."""
-        jobs = list(zip(*columns, strict=False))
+        calls = list(zip(*columns, strict=False))
         if not (address := os.environ.get("FIREDAMP_DASK")):
             call: Callable[..., R] = self
-            return [call(*job) for job in jobs]
+            return [call(*arguments) for arguments in calls]
         from firedamp.tasks.cluster import run_on_cluster
 
         with self._timed():
-            return run_on_cluster(self.task, jobs, address)
+            return run_on_cluster(self.task, calls, address)
 
     @contextmanager
     def _timed(self) -> Iterator[None]:

@@ -15,9 +15,12 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from firedamp import data, jobs, learning
-from firedamp.reading import from_frame
-from firedamp.schemas.site import Site
+from firedamp.inputs.reader import from_frame
+from firedamp.jobs import Provenance
+from firedamp.modelling import learning
+from firedamp.modelling.recipes import recipe_named
+from firedamp.pipeline import holdout, ingestion
+from firedamp.schemas.site import Site, Training
 
 ROOT = Path(__file__).parents[1]
 SECRET = "hook-key-5f1c9"
@@ -136,23 +139,25 @@ def series_site(data=None, **sections):
 
 def cleaned(site, frame):
     tables = [from_frame(frame, site)]
-    data.validate(site, tables)
-    return data.clean(site, tables)
+    ingestion.validate(site, tables)
+    return ingestion.clean(site, tables)
+
+
+def selected(examples, cores=None, **training):
+    settings = Training(**training)
+    return learning.select(examples, recipe_named(settings.recipe), settings, cores)
 
 
 def fitted(examples, site, trials=4, **training):
-    selection = learning.select(
-        examples, site.training.model_copy(update={"trials": trials, **training})
-    )
+    selection = selected(examples, 1, **site.training.model_dump() | {"trials": trials} | training)
     return learning.fit(selection, learning.tune(selection))
 
 
 def model_of(site, frame, **training):
     """A model of all rows, with no servers."""
-    clean = cleaned(site, frame)
-    return jobs.assemble(
-        clean, [fitted(p.examples, site, **training) for p in jobs.problems(clean)]
-    )
+    job = cleaned(site, frame)
+    fits = [fitted(p.examples, site, **training) for p in holdout.problems(job)]
+    return holdout.assemble(job, fits, Provenance())
 
 
 def write_site(folder, name, frame, more="", trials=3):

@@ -5,12 +5,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from firedamp.estimator import EmissionRegressor
+    from firedamp import flows
+    from firedamp.modelling.recipes import Recipe, register_recipe
     from firedamp.sampler import WOASampler
+    from firedamp.tables.estimator import EmissionRegressor
+    from firedamp.watch.live import load_model
 
-__all__ = ["EmissionRegressor", "WOASampler"]
+__all__ = ["EmissionRegressor", "Recipe", "WOASampler", "flows", "load_model", "register_recipe"]
 
-_HOMES = {"EmissionRegressor": "firedamp.estimator", "WOASampler": "firedamp.sampler"}
+# Each is imported on first use, so that the command line starts at once.
+_MODULES = {
+    "EmissionRegressor": "tables.estimator",
+    "Recipe": "modelling.recipes",
+    "WOASampler": "sampler",
+    "flows": "flows",
+    "load_model": "watch.live",
+    "register_recipe": "modelling.recipes",
+}
 
 # MLflow and Prefect read these when first imported, and child processes inherit them.
 for _name, _value in {
@@ -25,6 +36,7 @@ for _name, _value in {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'firedamp' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    module = import_module(f"{__name__}.{_MODULES[name]}")
+    return module if name == "flows" else getattr(module, name)

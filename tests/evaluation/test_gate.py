@@ -3,11 +3,11 @@ import pytest
 from sklearn import metrics
 
 from benchmarks.nights import answers, share_promoted
-from firedamp import jobs
-from firedamp.evaluation.contest import contest
 from firedamp.evaluation.gate import judge
-from firedamp.evaluation.metrics import auc, errors
-from firedamp.reading import from_frame
+from firedamp.evaluation.metrics import auc, regression_metrics
+from firedamp.inputs.reader import from_frame
+from firedamp.pipeline import holdout
+from firedamp.pipeline.contest import contest
 from support import cleaned, faces, fitted, log, model_of, series_site, table_site
 
 
@@ -42,10 +42,11 @@ def test_a_champion_that_overshoots_does_not_veto_an_honest_challenger():
 def verdict_on(champion, frame, **training):
     site = champion.site
     clean = cleaned(site, frame)
-    parts = [
-        jobs.score(clean, p, fitted(p.training, site, **training)) for p in jobs.problems(clean)
-    ]
-    return contest(champion, jobs.evaluation(clean, parts).scored, clean, [from_frame(frame, site)])
+    problems = holdout.problems(clean)
+    scored = holdout.evaluate(
+        clean, problems, [fitted(p.training, site, **training) for p in problems]
+    ).scored
+    return contest(champion, scored, clean, [from_frame(frame, site)])
 
 
 def test_only_rows_new_to_the_champion_count():
@@ -86,7 +87,7 @@ def test_a_champion_of_other_columns_cannot_be_compared():
 def test_metrics_agree_with_scikit_learn():
     table = faces()
     actual, predicted = table["Y"], table["depth"] / 80
-    assert errors(actual, predicted) == pytest.approx(
+    assert regression_metrics(actual, predicted) == pytest.approx(
         {
             "mae": metrics.mean_absolute_error(actual, predicted),
             "rmse": metrics.root_mean_squared_error(actual, predicted),

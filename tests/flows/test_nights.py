@@ -8,12 +8,12 @@ import pytest
 from prefect import flow
 
 from firedamp import flows
-from firedamp.operations import record
-from firedamp.operations.alerts import alert
-from firedamp.operations.status import status_of
 from firedamp.schemas.errors import InputError
 from firedamp.tasks.step import retried
 from firedamp.tracking import promotion, registry, store
+from firedamp.watch import record
+from firedamp.watch.alerts import alert
+from firedamp.watch.status import status_of
 from support import SECRET, faces, log, write_site
 
 AUTO = '[retrain]\npromotion = "auto"\n'

@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 import mlflow
 import numpy as np
@@ -9,10 +10,14 @@ import pandas as pd
 import pytest
 from prefect import get_client
 
-from firedamp import flows, models
+import firedamp
+from firedamp import flows
+from firedamp.inputs import sites
 from firedamp.report.text import markdown
 from firedamp.schemas.errors import InputError
 from firedamp.tracking import registry, store
+from firedamp.watch.alerts import all_clear
+from firedamp.watch.status import status_of
 from support import eventually, faces, log, write_site
 
 
@@ -34,7 +39,11 @@ def test_the_run_holds_everything(trained):
     run, folder = store.client().get_run(trained.run_id), artifacts(trained.run_id)
     assert run.info.status == "FINISHED"
     assert run.inputs.dataset_inputs[0].dataset.digest == run.data.params["data_sha256"][:32]
-    assert run.data.metrics["rmse"] == trained.metrics["rmse"] < run.data.metrics["cv_rmse"]
+    assert run.data.metrics["rmse"] == trained.metrics["rmse"]
+    held_out = pd.read_csv(folder / "holdout.csv")
+    assert held_out["row"].tolist() == list(range(20, 30))
+    errors = held_out["prediction"] - held_out["actual"]
+    assert trained.metrics["rmse"] == pytest.approx((errors**2).mean() ** 0.5)
     assert {"mae", "r2", "mape", "bias", "coverage", "baseline_rmse"} < set(run.data.metrics)
     assert json.loads((folder / "site.json").read_text())["training"]["trials"] == 40
     assert len(pd.read_parquet(folder / "data/snapshot.parquet")) == 30
@@ -89,7 +98,7 @@ def test_the_first_version_is_champion_and_the_next_challenges(trained):
 def test_the_pyfunc_takes_the_users_own_file_and_holds_no_pickle(trained):
     frame = pd.read_csv(Path(flows.__file__).parents[1] / "conf/qianjiaying.csv")
     loaded, (model, _) = pyfunc("qianjiaying", 1), registry.load("qianjiaying", 1)
-    expected = models.predict(model, models.read(model, frame))
+    expected = model.predict(model.read(frame))
     pd.testing.assert_frame_equal(loaded.predict(frame), expected)
     assert loaded.predict(frame.assign(depth=np.nan))["status"].eq("degraded").all()
     assert len(loaded.predict(loaded.input_example)) == 30
@@ -104,7 +113,7 @@ def test_a_series_goes_through_the_same_flow(tmp_path):
     assert {"auc", "crossings_caught", "false_warnings_per_day"} < set(trained.metrics)
     newest = pyfunc("log", 1).predict(pd.read_csv(tmp_path / "log.csv"), params={"latest": True})
     assert newest["time"].tolist() == [log()["time"].iloc[-1]] * 2
-    assert "Which sensors matter" in Path(trained.report).read_text()
+    assert "What matters most" in Path(trained.report).read_text()
 
 
 def test_users_names_stay_text(tmp_path):
@@ -145,11 +154,49 @@ def test_a_copied_home_loads_its_models_and_writes_only_to_itself(
     assert sorted((own_home / "artifacts").rglob("*")) == before
 
 
-def test_a_store_of_another_mlflow_release_is_copied_before_it_is_migrated(
-    trained, own_home, tmp_path, monkeypatch
-):
-    shutil.copytree(own_home, copy := tmp_path / "older")
-    (copy / "mlflow.version").write_text("3.1")
-    monkeypatch.setenv("FIREDAMP_HOME", str(copy))
-    assert registry.load("qianjiaying")[1] == 1
-    assert (copy / "mlflow.3.1.backup").read_bytes() == (own_home / "mlflow.db").read_bytes()
+def test_a_frame_trains_and_is_never_stored_in_prefect(own_home):
+    frame = faces().assign(seam=pd.Series([1, "upper", "lower"] * 20, dtype=object))
+    trained = flows.train(frame, target="Y", name="east-wing", trials=2)
+    assert (trained.site, trained.version) == ("east-wing", 1)
+    assert firedamp.load_model("east-wing").predict(frame)["prediction"].corr(frame["Y"]) > 0.99
+    with get_client(sync_client=True) as prefect:
+        (run,) = [run for run in prefect.read_flow_runs() if run.name == "train east-wing"]
+    assert Path(run.parameters["site"]).is_relative_to(own_home)
+    assert status_of("east-wing").champion == 1 and sites.load("east-wing").name == "east-wing"
+    assert flows.compare(frame, "Y", ["ridge"], name="east-wing").site == "east-wing"
+    with pytest.raises(InputError, match="needs the name of its site"):
+        flows.train(frame, target="Y")
+
+
+def test_a_frame_takes_its_sites_settings_and_leaves_the_site_its_file(tmp_path):
+    site = write_site(tmp_path, "timed", log(400), '[forecast]\nhorizons = ["1min"]\nlimit = 1.0')
+    for name in (site, "timed"):
+        assert list(flows.train(log(600).set_index("time"), name=name).horizons) == ["1min"]
+        assert sites.load("timed") == sites.load(site)
+
+
+def test_load_model_follows_the_site_file_as_predict_does(tmp_path):
+    air = "[ventilation]\nk = 1.2\nlimit = {}"
+    flows.train(write_site(tmp_path, "aired", faces(), air.format(1.0)))
+    write_site(tmp_path, "aired", faces(), air.format(0.5))
+    answers = firedamp.load_model("aired").predict(faces(), params={"explain": True})
+    assert answers["air_needed"].tolist() == pytest.approx(240 * answers["upper"])
+    assert "reason" in answers
+    with pytest.raises(InputError, match="no version 7"):
+        firedamp.load_model("aired", version=7)
+
+
+@pytest.mark.parametrize("site", ["data/typo.csv", "../../typo", "a/typo.toml", "x" * 300])
+def test_a_mistyped_site_is_reported_and_harms_no_later_flow(site, own_home, messages):
+    with pytest.raises(InputError, match=r"no such file|no site"):
+        flows.retrain(site, "Y")
+    assert [message["kind"] for message in messages] == ["retrain failed"]
+    all_clear(messages[0]["site"], "retrain failed")
+    assert not list(own_home.glob("running/*"))
+    assert not [path for path in own_home.glob("locks/*") if path.is_dir()]
+
+
+def test_the_folder_that_a_mistyped_site_once_left_is_cleared(own_home):
+    (own_home / "running" / f"{uuid4()} retrain data").mkdir(parents=True)
+    flows.train(recipe="ridge")
+    assert not list(own_home.glob("running/*"))

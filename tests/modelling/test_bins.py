@@ -1,5 +1,3 @@
-import signal
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +7,6 @@ from xgboost import XGBRegressor
 from firedamp.evaluation.metrics import rmse
 from firedamp.modelling.bins import binned, cuts
 from firedamp.modelling.regressors import Residuals, trees
-from firedamp.processes import spread
 
 NUMBERS = st.integers(-30, 30) | st.integers(-(10**9), 10**9)
 
@@ -35,7 +32,7 @@ def test_an_outlier_or_a_common_value_takes_one_cut(crowd):
 def test_xgboost_splits_at_those_cuts():
     rng = np.random.default_rng(0)
     z = np.column_stack([rng.lognormal(size=500), rng.integers(3, size=500), np.zeros(500)])
-    starts, edges = binned(z, z[:, 0], 16).get_quantile_cut()
+    starts, edges = binned(z, 16).get_quantile_cut()
     for column, theirs in zip(z.T, np.split(edges, starts[1:-1]), strict=True):
         np.testing.assert_allclose(theirs[1:-1], cuts(column, 15), rtol=1e-6)
 
@@ -45,19 +42,6 @@ def test_the_highest_values_are_fitted_as_well_as_by_exact_splits(rows):
     z = np.random.default_rng(0).exponential(size=(rows, 3))
     y, params = z[:, 0] ** 2, {"n_estimators": 60, "learning_rate": 0.2, "max_depth": 3}
     highest = np.argsort(y)[-rows // 100 :]
-    ours = trees(Residuals(z, y, np.zeros(3), 0), params)(z[highest])
+    ours = trees(Residuals(z, y, None, np.zeros(3), 0), params)(z[highest])
     exact = XGBRegressor(**params, tree_method="exact", n_jobs=1).fit(z, y).predict(z[highest])
     assert rmse(y[highest] - ours) < rmse(y[highest] - exact) + 0.03 * y[highest].mean()
-
-
-def test_a_worker_bins_although_its_parent_has_used_threads():
-    z = np.random.default_rng(0).normal(size=(5000, 3))
-    XGBRegressor(n_estimators=2, n_jobs=2).fit(z, z[:, 0])
-
-    def rows(bins):
-        # If it hangs, the alarm ends the worker and so fails the test.
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(30)
-        return len(binned(z, z[:, 0], bins).get_label())
-
-    assert spread(rows, [16, 32], 2, alone=-1) == [5000, 5000]

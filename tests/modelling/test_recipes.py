@@ -2,28 +2,26 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Lasso
 
-from firedamp import jobs, learning, models
-from firedamp.modelling import lasso
-from firedamp.modelling.design import design
-from firedamp.modelling.linear import collinearity
-from firedamp.modelling.recipes import RECIPES
+from firedamp.modelling import lasso, learning
+from firedamp.modelling.linear import Sample, collinearity
+from firedamp.modelling.recipes import recipe_names
+from firedamp.pipeline import holdout
+from firedamp.pipeline.formats import load_json
 from firedamp.schemas.errors import InputError
-from firedamp.schemas.site import Training
-from support import cleaned, faces, fitted, log, model_of, series_site, table_site
+from support import cleaned, faces, fitted, log, model_of, selected, series_site, table_site
 
 
 def examples_of(table, site=None):
-    return jobs.problems(cleaned(site or table_site(), table))[0].examples
+    return holdout.problems(cleaned(site or table_site(), table))[0].examples
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", recipe_names())
 def test_every_recipe_learns_explains_and_reloads(recipe, tmp_path):
     site, frame = (series_site(), log(500)) if recipe == "persistence" else (table_site(), faces())
     model = model_of(site, frame, recipe=recipe)
     (tmp_path / "model.json").write_text(model.model_dump_json())
     answers, again = (
-        models.predict(m, models.read(m, frame), explain=True)
-        for m in (model, models.load(tmp_path / "model.json"))
+        m.predict(m.read(frame), explain=True) for m in (model, load_json(tmp_path / "model.json"))
     )
     assert answers.equals(again)
     total = answers.filter(regex="^(baseline|contribution_)").sum(axis=1)
@@ -39,16 +37,16 @@ def test_every_recipe_learns_explains_and_reloads(recipe, tmp_path):
 def test_lasso_agrees_with_scikit_learn(solver):
     table = faces()
     z, y = ((table - table.mean()) / table.std()).to_numpy()[:, :4], table["Y"].to_numpy()
-    ours = lasso.solve(z, y, np.array([0.5, 0.05]), solver)
+    ours = lasso.solve(Sample(z, y, None), np.array([0.5, 0.05]), solver)
     np.testing.assert_allclose(ours[:, 1], Lasso(0.05, tol=1e-10).fit(z, y).coef_, atol=1e-3)
     assert ours[3, 1] == 0
 
 
 def test_a_forced_factor_is_selected():
     table = faces(50, noise=0.0)
-    assert "dip" not in design(examples_of(table), Training()).selected
+    assert "dip" not in selected(examples_of(table)).final.selected
     forced = examples_of(table, table_site(columns={"dip": {"force": True}}))
-    assert "dip" in design(forced, Training()).selected
+    assert "dip" in selected(forced).final.selected
 
 
 def test_trees_may_split_on_a_factor_whose_effect_is_a_u():
@@ -65,39 +63,44 @@ def test_the_whole_model_obeys_a_direction_that_the_data_denies(recipe):
     table["Y"] += 2 * np.sin(3 * table["gas"]) - 2 * table["gas"] + (table["dip"] > 12)
     site = table_site(columns={"gas": {"direction": "increasing", "force": True}})
     model = model_of(site, table, recipe=recipe, trials=10)
-    sweep = np.array([model.best_guess(table.assign(gas=gas)) for gas in np.linspace(1, 6, 30)])
+    sweep = np.array(
+        [
+            model.best_guess(model.predictor.encoder(table.assign(gas=gas)))
+            for gas in np.linspace(1, 6, 30)
+        ]
+    )
     assert (np.diff(sweep, axis=0) >= -1e-6).all()
 
 
 def test_a_recipe_that_cannot_obey_a_direction_is_refused():
     site = table_site(columns={"gas": {"direction": "increasing"}})
     with pytest.raises(InputError, match="cannot obey"):
-        learning.select(examples_of(faces(), site), Training(recipe="pca-svm"))
+        selected(examples_of(faces(), site), recipe="pca-svm")
 
 
 def test_the_default_keeps_no_trees_where_a_line_is_the_truth():
-    selection = learning.select(examples_of(faces(200)), Training(trials=20))
+    selection = selected(examples_of(faces(200)), trials=20)
     assert learning.tune(selection).params == {"n_estimators": 0}
 
 
 def test_lasso_falls_back_to_multiple_regression_without_collinearity():
     table = faces()
-    plain = design(examples_of(table), Training(recipe="lasso"))
-    z = plain.bare.encoder(table)
+    plain = selected(examples_of(table), recipe="lasso").final
+    z = plain.anchored.encoder(table)
     assert not collinearity(z).present
-    np.testing.assert_allclose(z.T @ (table["Y"] - plain.bare(table)), 0, atol=1e-9)
+    np.testing.assert_allclose(z.T @ (table["Y"] - plain.anchored(table)), 0, atol=1e-9)
 
     table["deeper"] = table["depth"] + np.arange(60) % 3
-    shrunk = design(examples_of(table), Training(recipe="lasso"))
-    z = shrunk.bare.encoder(table)
+    shrunk = selected(examples_of(table), recipe="lasso").final
+    z = shrunk.anchored.encoder(table)
     np.testing.assert_allclose(collinearity(z).inflation, np.diag(np.linalg.inv(np.corrcoef(z.T))))
-    np.testing.assert_array_equal(shrunk.bare.anchor.weights, shrunk.path.coefficients)
+    np.testing.assert_array_equal(shrunk.anchored.anchor.weights, shrunk.path.coefficients)
 
 
 def test_the_holdouts_targets_steer_nothing():
     def chosen(table):
-        (problem,) = jobs.problems(cleaned(table_site(), table))
-        selection = learning.select(problem.training, Training(trials=20))
+        (problem,) = holdout.problems(cleaned(table_site(), table))
+        selection = selected(problem.training, trials=20)
         tuning = learning.tune(selection)
         return selection.final.selected, tuning.params, [(t.params, t.rmse) for t in tuning.trials]
 
@@ -112,7 +115,7 @@ def test_the_holdouts_targets_steer_nothing():
 def test_the_order_and_names_of_columns_change_nothing():
     table = faces(120).assign(Y=lambda t: t["Y"] + 3 * (t["dip"] > 12))
     other = table.iloc[:, ::-1].rename(columns={"depth": "埋深"})
-    ours, theirs = (model_of(table_site(), t).predict(t) for t in (table, other))
+    ours, theirs = (model_of(table_site(), t).answer(t) for t in (table, other))
     np.testing.assert_allclose(ours.iloc[:, :3], theirs.iloc[:, :3], rtol=1e-12)
 
 

@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from firedamp import data, sites
-from firedamp.reading import from_frame
+from firedamp.inputs import sites
+from firedamp.inputs.reader import from_frame
+from firedamp.pipeline import ingestion
 from firedamp.schemas.errors import InputError
 from firedamp.series.examples import labels
-from firedamp.series.filling import brown, filled
+from firedamp.series.filling import brown, fill_short_gaps
 from support import cleaned, log, series_site
 
 LONG = {"long": {"sensor": "code", "value": "value", "status": "state"}}
@@ -25,9 +26,9 @@ def test_browns_forecast_is_exact_for_a_parabola():
 
 
 def test_a_fill_neither_runs_away_nor_falls_below_recent_readings():
-    rising = filled(np.array([0.4, 0.5, 0.7, 0.9, *[np.nan] * 10]), 3, -0.2, 1.0)
+    rising = fill_short_gaps(np.array([0.4, 0.5, 0.7, 0.9, *[np.nan] * 10]), 3, -0.2, 1.0)
     assert np.isnan(rising).sum() == 7 and np.nanmax(rising) <= 1.0
-    falling = filled(np.array([*np.linspace(2, 0.5, 20), np.nan]), 3, -0.2, 100)
+    falling = fill_short_gaps(np.array([*np.linspace(2, 0.5, 20), np.nan]), 3, -0.2, 100)
     assert falling[-1] == 0.5
 
 
@@ -39,13 +40,13 @@ def test_an_impossible_value_takes_its_neighbours_mean_in_the_record_only():
     assert clean.ledger["raw"].dropna().tolist() == [3000]
     frame.loc[31, "heat"] = 99
     again = cleaned(clean.site, frame)
-    assert again.channels["heat"].signal[30] == clean.channels["heat"].signal[30]
+    assert again.series.channels["heat"].signal[30] == clean.series.channels["heat"].signal[30]
 
 
 def test_short_gaps_are_filled_long_ones_stay_and_neither_is_a_label():
     clean = cleaned(series_site(), log(100).drop(index=[20, 21, *range(50, 60)]))
     assert np.flatnonzero(clean.record["face"].isna()).tolist() == list(range(50, 60))
-    assert np.isnan(labels(clean.channels["face"], 1)[[19, 20]]).all()
+    assert np.isnan(labels(clean.series.channels["face"], 1)[[19, 20]]).all()
     assert len(clean.ledger.query("column == 'face'")) == 3
 
 
@@ -69,7 +70,7 @@ def test_a_row_holds_nothing_recorded_after_its_time():
 def test_shuffled_overlapping_files_give_the_same_record():
     site, frame = series_site(), log(200)
     parts = [frame[120:].sample(frac=1, random_state=0), frame[:150][::-1]]
-    assert data.clean(site, [from_frame(p, site) for p in parts]).record.equals(
+    assert ingestion.clean(site, [from_frame(p, site) for p in parts]).record.equals(
         cleaned(site, frame).record
     )
 
@@ -78,8 +79,8 @@ def test_jitter_is_no_gap():
     frame = log(600)
     frame["time"] += pd.to_timedelta(np.random.default_rng(0).integers(-2, 3, 600), unit="s")
     clean = cleaned(series_site(), frame)
-    assert clean.plan.step == 30 * 10**9
-    assert clean.channels["face"].real.mean() > 0.99
+    assert clean.series.plan.step == 30 * 10**9
+    assert clean.series.channels["face"].real.mean() > 0.99
 
 
 def test_silence_is_a_gap_unless_the_site_says_that_values_hold():
@@ -131,7 +132,7 @@ def test_a_mistyped_year_is_refused_at_once():
 
 def test_the_bundled_log_says_that_it_is_simulated():
     site = sites.load("drainage")
-    clean = data.clean(site, tables := data.ingest(site))
-    assert "SIMULATED" in data.findings(tables, clean)[0]
-    assert len(clean.channels) == 10
+    clean = ingestion.clean(site, ingestion.read(site))
+    assert "SIMULATED" in clean.notes[0]
+    assert len(clean.series.channels) == 10
     assert {"calibration", "impossible", "means no reading"} <= set(clean.ledger["reason"])

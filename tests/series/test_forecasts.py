@@ -4,10 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from firedamp import exports, jobs, models
+from firedamp.inputs import filesets
+from firedamp.pipeline import holdout
+from firedamp.pipeline.formats import load_json
 from firedamp.schemas.errors import InputError
-from firedamp.series.episodes import Moments
-from firedamp.series.features import Past
+from firedamp.series import features
+from firedamp.series.episodes import ScoredSteps
+from firedamp.series.features import History
 from firedamp.series.grid import SECOND
 from support import cleaned, fitted, log, model_of, series_site
 
@@ -20,7 +23,7 @@ def model():
 
 
 def predict(model, frame, **options):
-    return models.predict(model, models.read(model, frame), **options)
+    return model.predict(model.read(frame), **options)
 
 
 def battered(seed):
@@ -67,10 +70,21 @@ def test_rolling_statistics_agree_with_pandas():
     values = np.random.default_rng(0).normal(size=300)
     values[[50, 51, 200]] = np.nan
     stretches = pd.Series(values).groupby(np.isnan(values).cumsum())
-    for how, name in ((np.add, "mean"), (np.maximum, "max")):
-        for window, ours in Past(values).rolling(how, values, [2, 8, 64]):
+    history = History(values)
+    for name in ("mean", "max", "min"):
+        for window in (8, 64, 2):
             theirs = stretches.rolling(window, min_periods=1).agg(name)
-            np.testing.assert_allclose(ours, theirs)
+            np.testing.assert_allclose(history.statistic(name, window), theirs)
+
+
+def test_a_model_keeps_the_features_that_it_was_trained_with(model, tmp_path, monkeypatch):
+    (path := tmp_path / "model.json").write_text(model.model_dump_json())
+    before = predict(model, log(400, 1))
+    monkeypatch.setattr(features, "WINDOWS_IN_HORIZONS", (1, 4, 16, 64))
+    assert predict(load_json(path), log(400, 1)).equals(before)
+    assert (
+        model_of(series_site(), log(400)).forecasters[0].features != model.forecasters[0].features
+    )
 
 
 def test_it_beats_persistence_and_its_bounds_hold(model):
@@ -149,17 +163,17 @@ def test_latest_reads_only_recent_files_whatever_their_names(model, tmp_path):
     for day, path in enumerate(paths):
         frame[1000 * day : 1000 * (day + 1)].to_csv(path, index=False)
     for _ in range(2):
-        tables = exports.read_recent(sorted(paths), model.history, model.site)
+        tables = filesets.read_recent(sorted(paths), model.history, model.site)
         assert [table.source for table in tables] == ["b.csv"]
     log(10, start="2026-04-01").to_csv(paths[0], index=False)
-    assert exports.read_recent(sorted(paths), model.history, model.site)[0].source == "c.csv"
+    assert filesets.read_recent(sorted(paths), model.history, model.site)[0].source == "c.csv"
 
 
 def test_warnings_are_counted_by_episode():
     rows = np.arange(1440)
     high = np.isin(rows, [100, 101, 103, 500])
     crosses = pd.Series(high).rolling(5).max().shift(-5).eq(1).to_numpy()
-    moments = Moments(rows, ~high, crosses, steps=5, step=60 * SECOND)
+    moments = ScoredSteps(rows, ~high, crosses, horizon_steps=5, step_nanoseconds=60 * SECOND)
     warned = np.isin(rows, [97, 98, 99, 700, 702, 900])
     np.testing.assert_array_equal(moments.leads(warned), [180, np.nan])
     assert moments.false_per_day(warned) == 2
@@ -172,7 +186,7 @@ def test_freezes_in_training_do_not_become_normal():
     frame = log(3000)
     for start in (300, 1200, 2100):
         frame.loc[start : start + 400, "face"] = 0.5
-    assert cleaned(series_site(), frame).plan.sensors["face"].frozen_after < 100
+    assert cleaned(series_site(), frame).series.plan.sensors["face"].frozen_after < 100
 
 
 def test_dropouts_do_not_hide_a_freeze(model):
@@ -232,16 +246,26 @@ def test_a_crossing_before_an_outage_is_still_scored():
     frame.loc[1300, "face"] = 2.5
     site = series_site(forecast={"horizons": ["10min"], "limit": 1.0})
     clean = cleaned(site, frame.drop(index=range(1301, 1340)))
-    (problem,) = jobs.problems(clean)
-    scored = jobs.score(clean, problem, fitted(problem.training, site))
-    assert jobs.evaluation(clean, [scored]).headline["crossings"] == 1
+    (problem,) = holdout.problems(clean)
+    scored = holdout.evaluate(clean, [problem], [fitted(problem.training, site)])
+    assert scored.headline["crossings"] == 1
 
 
-@pytest.mark.parametrize("rows", [60, 130, 150, 200, 240])
-def test_a_short_log_trains_or_is_refused_in_words(rows):
-    site = series_site(forecast={"horizons": ["10min"]})
-    try:
-        (problem,) = jobs.problems(cleaned(site, log(rows)))
-        assert np.isfinite(fitted(problem.training, site).errors).all()
-    except InputError as error:
-        assert "Too few" in str(error) and rows < 240
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (60, "44 steps can be learnt from, and training needs at least 120"),
+        (135, "119 steps can be learnt from"),
+        (136, "the hold-out leaves 70 to train on, and 75 are needed"),
+        (142, "the hold-out leaves 74 to train on"),
+    ],
+)
+def test_a_log_too_short_for_its_horizon_is_refused_with_the_count(rows, message):
+    with pytest.raises(InputError, match=message):
+        holdout.problems(cleaned(series_site(forecast={"horizons": ["10min"]}), log(rows)))
+
+
+@pytest.mark.parametrize("rows", [143, 200])
+def test_a_log_that_is_just_long_enough_trains(rows):
+    model = model_of(series_site(forecast={"horizons": ["10min"]}), log(rows))
+    assert predict(model, log(rows))["upper"].notna().all()

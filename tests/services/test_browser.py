@@ -83,7 +83,10 @@ def test_an_ad_hoc_run_starts_from_prefects_form(served, page):
     user, addresses, _ = served
     deployment = httpx.get(f"{addresses['prefect_api']}/deployments/name/train/qianjiaying").json()
     page.goto(f"{addresses['prefect']}/v2/deployments/deployment/{deployment['id']}/run")
-    page.get_by_label("trials (Optional)").fill("7")
+    # The fields are target, recipe, sampler, trials and so on. Each starts on its tab "None".
+    page.get_by_role("tab", name="int").first.click()
+    page.get_by_role("spinbutton").fill("7")
+    page.get_by_role("tab", name="str").nth(1).click()
     page.get_by_text("Select", exact=True).first.click()
     page.get_by_role("option", name="pca-svm").click()
     page.screenshot(path=user.folder / "form.png")

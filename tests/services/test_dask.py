@@ -104,7 +104,7 @@ def test_training_gives_the_local_model(local, remote, client, site, file, tunin
 def test_recipes_are_shared_out_and_rank_as_they_do_locally(local, remote, client):
     words = ("compare", "faces.csv", "--target", "Y", "--trials", 3)
     there = board(remote.json(*words))
-    shares = done(client, "contend").values()
+    shares = done(client, "cross_validate").values()
     assert sum(shares) == len(there)
     assert min(shares) > 0
     assert there == board(local.json(*words))

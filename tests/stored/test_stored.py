@@ -7,10 +7,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from firedamp import models, sites
-from firedamp.home import home
-from firedamp.operations import record
+from firedamp.core.home import home
+from firedamp.inputs import sites
+from firedamp.pipeline.formats import load_json
 from firedamp.schemas.errors import InputError
+from firedamp.watch import record
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)
@@ -20,10 +21,10 @@ def stored(request, tmp_path):
 
 @pytest.mark.parametrize("name", ["faces", "log"])
 def test_a_site_and_its_model_give_what_they_gave(stored, name):
-    site, model = sites.load(name), models.load(stored / f"{name}.model.json")
+    site, model = sites.load(name), load_json(stored / f"{name}.model.json")
     assert site.data.target == model.site.data.target
-    tables = models.read(model, [Path(site.data.path)])
-    answers = models.predict(model, tables, latest=site.is_series)
+    tables = model.read([Path(site.data.path)])
+    answers = model.predict(tables, latest=site.is_series)
     kept = record.standing_at(name, datetime.now(UTC))
     columns = ["prediction", "lower", "upper", "status"]
     pd.testing.assert_frame_equal(answers[columns], kept.answers[columns], rtol=1e-5)

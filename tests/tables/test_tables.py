@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from firedamp import jobs, models
+from firedamp.pipeline import holdout
 from firedamp.schemas.errors import InputError
 from support import cleaned, faces, fitted, model_of, table_site
 
@@ -17,14 +17,14 @@ def model():
 
 def answer(model, **changes):
     row = {"depth": 550, "gas": 3.5, "recovery": 0.9, "dip": 10, "seam": "a"} | changes
-    return models.predict(model, models.read(model, pd.DataFrame([row]))).iloc[0]
+    return model.predict(model.read(pd.DataFrame([row]))).iloc[0]
 
 
 def test_columns_that_are_no_factors_are_left_out_with_a_word():
     table = faces(30).assign(No=np.arange(1.0, 31), name=[f"face {n}" for n in range(30)], k=2.0)
     clean = cleaned(table_site(), table.drop(index=4))
-    assert set(table) - set(clean.factors) == {"No", "name", "Y"}
-    assert clean.notes[0] == "No was left out: it only numbers the rows."
+    assert set(table) - set(clean.columns) == {"No", "name"}
+    assert clean.notes[1] == "No was left out: it only numbers the rows."
 
 
 def test_impossible_values_and_sentinels_are_masked_and_listed():
@@ -64,7 +64,7 @@ def test_what_cannot_be_learnt_from_is_refused(table, message):
 
 def test_bounds_cover_new_rows(model):
     fresh = faces(2000, seed=1).assign(seam="a")
-    answers = model.predict(fresh)
+    answers = model.answer(fresh)
     assert 0.85 < fresh["Y"].between(answers["lower"], answers["upper"]).mean() < 0.96
 
 
@@ -79,7 +79,7 @@ def test_bounds_widen_for_a_new_mix_of_familiar_values():
     table = faces(200)
     table = table.assign(gas=table["depth"] / 100, dip=table["depth"] / 50)
     model = model_of(table_site(), table)
-    answers = model.predict(table[:2].assign(depth=420.0, dip=8.4, gas=[4.2, 6.8], recovery=0.9))
+    answers = model.answer(table[:2].assign(depth=420.0, dip=8.4, gas=[4.2, 6.8], recovery=0.9))
     assert answers["status"].tolist() == ["ok", "extrapolating"]
 
 
@@ -108,9 +108,9 @@ def test_doubtful_rows_are_never_ok(model, changes, status):
 
 def test_a_category_first_recorded_in_the_last_rows():
     table = faces().assign(roof=[None] * 55 + list("aabba"))
-    (problem,) = jobs.problems(clean := cleaned(table_site(), table))
-    scored = jobs.score(clean, problem, fitted(problem.training, clean.site))
-    assert set(scored["status"][-5:]) == {"extrapolating"}
+    (problem,) = holdout.problems(clean := cleaned(table_site(), table))
+    scored = holdout.evaluate(clean, [problem], [fitted(problem.training, clean.site)])
+    assert set(scored.scored["status"][-5:]) == {"extrapolating"}
 
 
 def test_the_air_is_for_the_upper_bound(model):
@@ -120,4 +120,4 @@ def test_the_air_is_for_the_upper_bound(model):
 
 def test_an_absent_column_is_named(model):
     with pytest.raises(InputError, match='no column "gas"'):
-        models.predict(model, models.read(model, faces().drop(columns="gas").assign(seam="a")))
+        model.predict(model.read(faces().drop(columns="gas").assign(seam="a")))

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from firedamp.cli import data, models, runs
+from firedamp.cli import champion, data, runs
 from firedamp.schemas.errors import InputError
 
 app = typer.Typer(
@@ -19,8 +19,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _command in (
-    *(data.init, data.check, runs.train, data.predict, models.status, models.promote),
-    *(models.rollback, models.why, runs.retrain, runs.score, runs.up),
+    *(data.init, data.check, runs.train, data.predict, champion.status, champion.promote),
+    *(champion.rollback, champion.why, runs.retrain, runs.score, runs.up),
     *(runs.compare, runs.compare_samplers, runs.reproduce),
 ):
     app.command()(_command)

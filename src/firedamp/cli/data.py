@@ -1,13 +1,14 @@
 """Commands that read a user's file: init, check and predict."""
 
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from firedamp.cli import output
-from firedamp.cli.options import Json, SiteArgument, Target
+from firedamp.cli.options import Ignored, Json, SiteArgument, Target
 from firedamp.schemas.errors import InputError
 
 
@@ -15,9 +16,7 @@ def init(
     file: Annotated[Path, Argument(help="An export: CSV, TSV, Excel or Parquet.")],
     target: Annotated[str, Option(metavar="COLUMN", help="The column or sensor to predict.")],
     out: Annotated[Path | None, Option(help="Where to write. By default NAME.toml here.")] = None,
-    time: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="The time column. Repeat it for several.")
-    ] = None,
+    time: Annotated[list[str] | None, Option(help="The time column. Repeat it for more.")] = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
     encoding: Annotated[str | None, Option(help="Such as gb18030 or cp1250.")] = None,
     separator: Annotated[str | None, Option(help="Between columns.")] = None,
@@ -28,22 +27,19 @@ def init(
     json: Json = False,
 ) -> None:
     """Write a commented site file from the data."""
-    from firedamp.drafting import draft_site
+    from firedamp.cli.drafting import draft_site
 
-    given = {
-        **{"sheet": sheet, "encoding": encoding, "separator": separator, "decimal": decimal},
-        **{"header_line": header_line, "date_order": date_order, "timezone": timezone},
-    }
-    options = {key: value for key, value in given.items() if value is not None}
-    draft = draft_site(file, target, out.parent if out else Path(), time=time or (), **options)
+    given = {"sheet": sheet, "encoding": encoding, "separator": separator, "decimal": decimal}
+    given |= {"date_order": date_order, "timezone": timezone}
+    draft = draft_site(
+        file, target, out.parent if out else Path(), time or (), header_line=header_line, **given
+    )
     path = out or Path(f"{draft.name}.toml")
     try:
         with path.open("x", encoding="utf-8") as written:
             written.write(draft.text)
     except OSError as error:
-        raise InputError(
-            f"{path} cannot be written: {error.strerror}. Name another with --out."
-        ) from None
+        raise InputError(f"{path}: {error.strerror}. Name another file with --out.") from None
     output.say(draft.warnings, sys.stderr)
     if json:
         return output.as_json({"site": draft.name, "path": path, "warnings": draft.warnings})
@@ -53,99 +49,69 @@ def init(
 def check(
     site: SiteArgument = "qianjiaying",
     target: Target = None,
-    out: Annotated[
-        str | None, Option(metavar="FILE|-", help="Write the cleaned table as CSV.")
-    ] = None,
+    out: Annotated[str | None, Option(metavar="FILE|-", help="Write the clean CSV here.")] = None,
     ledger: Annotated[str | None, Option(metavar="FILE", help="Write every change as CSV.")] = None,
     json: Json = False,
 ) -> None:
     """Read, validate and clean the data, and say what was found."""
-    from firedamp import data, sites
-    from firedamp.ledger import summary
-    from firedamp.sources import files
+    from firedamp.inputs import sites
+    from firedamp.inputs.ledger import summary
+    from firedamp.inputs.sources import files
+    from firedamp.pipeline import ingestion
 
     settings = sites.load(site, target)
-    tables = data.ingest(settings)
-    data.validate(settings, tables)
-    cleaned = data.clean(settings, tables)
-    notes, changes = data.findings(tables, cleaned), summary(cleaned.ledger)
-    for frame, destination in ((cleaned.record, out), (cleaned.ledger, ledger)):
+    ingestion.validate(settings, tables := ingestion.read(settings))
+    job = ingestion.clean(settings, tables)
+    changes = summary(job.ledger)
+    inputs = [] if settings.is_simulated else files(settings.data.path)
+    for frame, destination in ((job.record, out), (job.ledger, ledger)):
         if destination:
-            output.csv(
-                frame, destination, [] if settings.is_simulated else files(settings.data.path)
-            )
+            output.csv(frame, destination, inputs)
     stream = sys.stderr if "-" in (out, ledger) else sys.stdout
     if json and stream is sys.stdout:
-        return output.as_json(
-            {
-                "site": settings.name,
-                "rows": len(cleaned.record),
-                "findings": notes,
-                "changes": changes,
-            }
-        )
-    output.say(
-        [
-            *notes,
-            "No value was masked or filled." if changes.empty else "Validation found no fault.",
-        ],
-        stream,
-    )
+        found = {"rows": len(job.record), "findings": job.notes, "changes": changes}
+        return output.as_json({"site": settings.name, **found})
+    verdict = "No value was masked or filled." if changes.empty else "Validation found no fault."
+    output.say([*job.notes, verdict], stream)
     if len(changes):
         output.table(changes, "Cleaning:", stream)
 
 
 def predict(
     site: SiteArgument,
-    file: Annotated[
-        list[str],
-        Argument(
-            metavar="FILE",
-            help="The rows to predict. For a series, also several files or a pattern.",
-        ),
-    ],
-    version: Annotated[
-        int | None, Option(min=1, help="Use this version, not the champion.")
-    ] = None,
+    file: Annotated[list[str], Argument(metavar="FILE", help="The rows: files, or a pattern.")],
+    version: Annotated[int | None, Option(min=1, help="Use this, not the champion.")] = None,
     latest: Annotated[bool, Option("--latest", help="Only a series' newest step.")] = False,
-    explain: Annotated[
-        bool,
-        Option("--explain", help="Add each factor's contribution, and the reason for the status."),
-    ] = False,
+    explain: Annotated[bool, Option("--explain", help="Add contributions and reasons.")] = False,
     out: Annotated[str, Option(metavar="FILE", help="Write the CSV here.")] = "-",
-    target: Annotated[str | None, Option(hidden=True)] = None,
+    target: Ignored = None,
     json: Json = False,
 ) -> None:
     """Predict with the champion: CSV with bounds and a status."""
-    from firedamp import models, sites
-    from firedamp.operations import live
-    from firedamp.sources import files
+    from firedamp.inputs import sites
+    from firedamp.inputs.sources import files
     from firedamp.tracking import registry
+    from firedamp.watch import live
+    from firedamp.watch.freshness import in_words
 
     name, paths = sites.name_of(site), [path for pattern in file for path in files(pattern)]
     model, version = registry.load(name, version)
     model, notes = live.as_the_site_is_now(model, site)
-    tables = models.read(model, paths, latest=latest)
-    rows = sum(len(table.frame) for table in tables)
-    kept = latest or (not model.site.is_series and rows <= live.MOST_ROWS_KEPT)
-    answers = models.predict(model, tables, latest=latest, explain=explain or kept)
-    if kept:
-        live.keep(name, model, version, tables, answers)
+    tables = model.read(paths, latest=latest)
+    inputs = model.inputs_to_keep(tables, latest)
+    answers = model.predict(tables, latest=latest, explain=explain or inputs is not None)
+    if inputs is not None:
+        live.keep(name, version, tables, inputs, answers)
     if not explain:
-        answers = answers.loc[
-            :, ~answers.columns.str.fullmatch("(?s)baseline|reason|contribution_.*")
-        ]
+        answers = answers.drop(columns=answers.filter(regex="^(baseline|reason|contribution_)"))
 
     if out != "-" or not json:
         output.csv(answers, out, paths)
     if json:
         output.as_json({"site": name, "version": version, "predictions": answers})
-    counts = ", ".join(
-        f"{count:,} {status}" for status, count in answers["status"].value_counts().items()
-    )
+    counts = ", ".join(f"{n:,} {status}" for status, n in answers["status"].value_counts().items())
     if latest:
-        notes.append(live.age_in_words(model.site, tables))
-    simulated = " (trained on SIMULATED data)" if model.site.is_simulated else ""
-    output.say(
-        [f"{name}, version {version}{simulated}: {counts or 'no rows'}.", *notes], sys.stderr
-    )
+        age = datetime.now(UTC) - live.last_reading(model.site, tables)
+        notes.append(f"The newest reading is {in_words(age)} old.")
+    title = f"{name}, version {version}{' (trained on SIMULATED data)' * model.site.is_simulated}"
+    output.say([f"{title}: {counts or 'no rows'}.", *notes], sys.stderr)

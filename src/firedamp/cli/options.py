@@ -8,10 +8,9 @@ SiteArgument = Annotated[
     str, Argument(metavar="SITE", help="A site's name, a site file, or a data file with --target.")
 ]
 Target = Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")]
-Recipe = Annotated[
-    str | None,
-    Option(metavar="NAME", help="default, paper, ridge, or another of those that `compare` lists."),
-]
+Ignored = Annotated[str | None, Option(hidden=True)]
+"""`--target` is accepted wherever a site is, even if the model knows its own."""
+Recipe = Annotated[str | None, Option(metavar="NAME", help="default, paper, ridge or another.")]
 Trials = Annotated[int | None, Option(min=1, help="How many sets of parameters to try.")]
 Seed = Annotated[int | None, Option(min=0, help="The same seed and data give the same result.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from firedamp.schemas.errors import InputError
 
@@ -37,9 +37,8 @@ def table(frame: "pd.DataFrame", title: str = "", file: TextIO | None = None) ->
     file = file or sys.stdout
     shown = Table(box=None, pad_edge=False)
     for name, kind in frame.dtypes.items():
-        shown.add_column(
-            Text(name), justify="right" if kind.kind in "fi" else "left", overflow="fold"
-        )
+        side: Literal["left", "right"] = "right" if kind.kind in "fi" else "left"
+        shown.add_column(Text(name), justify=side, overflow="fold")
     for row in frame.itertuples(index=False):
         shown.add_row(*(Text(cell(value)) for value in row))
     print(f"\n{title}".rstrip(), file=file)
@@ -61,14 +60,11 @@ def as_json(result: Any) -> None:
 
 def csv(frame: "pd.DataFrame", out: str, inputs: Iterable[Path]) -> None:
     """Write to a file, or to standard output for `-`."""
-    from firedamp.reading import write_csv
+    from firedamp.core.csv import write_csv
 
     if out == "-":
         return write_csv(frame, sys.stdout)
     path = Path(out)
     if path.exists() and any(path.samefile(source) for source in inputs):
         raise InputError(f"{out} is an input, and raw data is never changed. Name another file.")
-    try:
-        write_csv(frame, path)
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}.") from None
+    return write_csv(frame, path)

@@ -1,8 +1,10 @@
 """Commands that run flows."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -13,17 +15,18 @@ from firedamp.cli.options import Json, Recipe, Seed, SiteArgument, Target, Trial
 from firedamp.schemas.errors import InputError
 
 if TYPE_CHECKING:
-    from firedamp.results import Compared
+    from firedamp.studies.recipes import Compared
+
+Sampler = Literal["woa", "woa-paper", "tpe", "random"]
+Protocol = Literal["holdout", "grouped", "extrapolation", "rolling"]
+_port = partial(Option, min=0, max=65535, help="0 is any free port.")
 
 
 def train(
     site: SiteArgument = "qianjiaying",
     target: Target = None,
     recipe: Recipe = None,
-    sampler: Annotated[
-        Literal["woa", "woa-paper", "tpe", "random"] | None,
-        Option(help="What searches for parameters."),
-    ] = None,
+    sampler: Annotated[Sampler | None, Option(help="What searches for parameters.")] = None,
     trials: Trials = None,
     seed: Seed = None,
     json: Json = False,
@@ -33,20 +36,17 @@ def train(
         trained = flows.train(site, target, recipe, sampler, trials, seed)
     if json:
         return output.as_json(trained)
+    next_step = f"to make it live, run: {output.command('promote', trained.site, trained.version)}"
     if trained.alias == "champion":
         next_step = f"predict with: {output.command('predict', trained.site, 'FILE')}"
-    else:
-        next_step = (
-            f"to make it live, run: {output.command('promote', trained.site, trained.version)}"
-        )
     output.say([*trained.summary, "", f"Report: {trained.report}", f"Next, {next_step}"])
     output.say([f"To see every run in MLflow and Prefect: {output.command('up', trained.site)}"])
 
 
 def retrain(site: SiteArgument, target: Target = None, json: Json = False) -> None:
     """What the schedule runs: train if anything changed, and let the gate judge."""
-    from firedamp.operations.freshness import skipped
-    from firedamp.sites import load
+    from firedamp.inputs.sites import load
+    from firedamp.watch.freshness import skipped
 
     result = None
     # Bad input is left for the flow, which reports it to the webhook too.
@@ -71,32 +71,23 @@ def score(site: SiteArgument, json: Json = False) -> None:
 
 
 def up(
-    sites: Annotated[
-        list[str] | None,
-        Argument(metavar="[SITE]...", help="By default, every site that was trained here."),
-    ] = None,
-    prefect_port: Annotated[
-        int, Option(min=0, max=65535, envvar="FIREDAMP_PREFECT_PORT", help="0 is any free port.")
-    ] = 4200,
-    mlflow_port: Annotated[
-        int, Option(min=0, max=65535, envvar="FIREDAMP_MLFLOW_PORT", help="0 is any free port.")
-    ] = 5000,
+    sites: Annotated[list[str] | None, Argument(help="By default, all trained here.")] = None,
+    prefect_port: Annotated[int, _port(envvar="FIREDAMP_PREFECT_PORT")] = 4200,
+    mlflow_port: Annotated[int, _port(envvar="FIREDAMP_MLFLOW_PORT")] = 5000,
 ) -> None:
     """Start both web interfaces and the schedules, until Ctrl-C."""
-    from firedamp.services.up import servers_up, sites_to_serve
+    from firedamp.services.up import servers_up
+    from firedamp.watch.served import sites_to_serve
 
     served = sites_to_serve(sites or [])
     with servers_up(prefect_port, mlflow_port) as (servers, addresses), _flows():
         from firedamp.flows.serving import serve
 
         def ready() -> None:
-            schedules = [f"{site.name} retrains at `{site.retrain.cron}`." for site in served]
-            lines = [
-                f"Prefect: {addresses['prefect']}",
-                f"MLflow:  {addresses['mlflow']} (choose Model training at the top left)",
-                *schedules,
-            ]
-            print(*lines, "Ready. Ctrl-C stops everything.", sep="\n", flush=True)
+            print(f"Prefect: {addresses['prefect']}")
+            print(f"MLflow:  {addresses['mlflow']} (choose Model training at the top left)")
+            output.say(f"{site.name} retrains at `{site.retrain.cron}`." for site in served)
+            print("Ready. Ctrl-C stops everything.", flush=True)
 
         serve(served, servers, ready)
 
@@ -104,17 +95,9 @@ def up(
 def compare(
     site: SiteArgument = "qianjiaying",
     target: Target = None,
-    recipe: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Repeat it for several. By default, all that suit the site."),
-    ] = None,
-    protocol: Annotated[
-        Literal["holdout", "grouped", "extrapolation", "rolling"] | None,
-        Option(help="By default, grouped for a table and rolling for a series."),
-    ] = None,
-    along: Annotated[
-        str | None, Option(metavar="COLUMN", help="Hold out the rows where this factor is highest.")
-    ] = None,
+    recipe: Annotated[list[str] | None, Option(help="Repeat it for more. By default, all.")] = None,
+    protocol: Annotated[Protocol | None, Option(help="By default, grouped or rolling.")] = None,
+    along: Annotated[str | None, Option(help="Hold out the rows highest in this factor.")] = None,
     trials: Trials = None,
     seed: Seed = None,
     json: Json = False,
@@ -143,17 +126,14 @@ def reproduce(json: Json = False) -> None:
     """Rebuild the first paper's tables and figures."""
     with _flows() as flows:
         result = flows.reproduce()
+    tables = result.tables
     if json:
-        return output.as_json(
-            result.tables.as_json() | {"run_id": result.run_id, "report": result.report}
-        )
+        return output.as_json(tables.as_json() | {"run_id": result.run_id, "report": result.report})
     output.say(result.summary)
-    output.table(result.tables.table_2, "Table 2: LASSO's coefficients")
-    output.table(result.tables.table_5, "Table 5: parameters")
-    output.table(
-        result.tables.table_6.rename(columns=lambda name: name.replace("_", "\n", 1)),
-        "Table 6: errors on the test faces, in m³/min",
-    )
+    output.table(tables.table_2, "Table 2: LASSO's coefficients")
+    output.table(tables.table_5, "Table 5: parameters")
+    errors = tables.table_6.rename(columns=lambda name: name.replace("_", "\n", 1))
+    output.table(errors, "Table 6: errors on the test faces, in m³/min")
     output.say(["", f"Figures 2 to 5: {result.report}"])
 
 
@@ -167,20 +147,23 @@ def _show(compared: "Compared", json: bool) -> None:
 
 
 @contextmanager
-def _flows(
-    site: str | None = None, target: str | None = None, **training: int | None
-) -> Iterator[ModuleType]:
+def _flows(site: str = "", target: str | None = None, **given: int | None) -> Iterator[ModuleType]:
     """The flows, imported while their server starts. A bad site is refused before either."""
-    from firedamp.home import inside
+    from firedamp.core.home import inside
+    from firedamp.inputs.sites import load
     from firedamp.services.servers import prefect_api
-    from firedamp.sites import load
 
     if site:
-        load(site, target, **training)
+        load(site, target, None, **given)
     os.environ.setdefault("PREFECT_HOME", str(inside("prefect", "client")))
     # Prefect's log stays in its interface. A failure is reported once, without a traceback.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with prefect_api():
+        # Importing makes millions of objects that all stay. Collecting among them is wasted, and
+        # after a fork it also copies their memory.
+        gc.disable()
         from firedamp import flows
 
+        gc.freeze()
+        gc.enable()
         yield flows

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from xgboost import QuantileDMatrix
 
-from firedamp.stored import Floats
+from firedamp.core.stored import Floats
 
 MOST_BINS = 128
 
@@ -19,14 +19,11 @@ def bins_for(rows: int) -> int:
     return min(MOST_BINS, round(2 * math.sqrt(rows)))
 
 
-def binned(z: Floats, y: Floats, bins: int) -> QuantileDMatrix:
+def binned(z: Floats, bins: int) -> QuantileDMatrix:
     # XGBoost takes cuts only from another matrix: all the values of each column but the lowest.
     edges = [np.resize([column.min(), *cuts(column, bins - 1)], bins) for column in z.T]
     reference = QuantileDMatrix(np.transpose(edges), max_bin=bins, nthread=1)
-    matrix = QuantileDMatrix(z, ref=reference, max_bin=bins, nthread=1)
-    # The constructor would copy labels on all threads despite `nthread`, which hangs in a fork.
-    matrix.set_label(y)
-    return matrix
+    return QuantileDMatrix(z, ref=reference, max_bin=bins, nthread=1)
 
 
 def cuts(column: Floats, most: int) -> Floats:

@@ -1,4 +1,4 @@
-"""Factors as a scaled matrix: gaps filled, categories spread over columns."""
+"""Factors as a scaled matrix: gaps filled, categories one-hot encoded."""
 
 from functools import cached_property
 from typing import Self
@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from firedamp.stored import Floats, Stored, StoredFloats
+from firedamp.core.stored import Floats, Stored, StoredFloats
 
 MOST_LEVELS = 30
 
@@ -23,21 +23,21 @@ class Encoder(Stored):
     scale: StoredFloats
 
     @classmethod
-    def fit(cls, x: pd.DataFrame, scaling: str = "z-score", *, as_given: bool = False) -> Self:
-        """Columns are ordered by their first values, unless `as_given`.
+    def fit(cls, x: pd.DataFrame, scaling: str = "z-score", *, sort_columns: bool = True) -> Self:
+        """Columns are ordered by their first values with `sort_columns`.
 
         Trees break ties and draw samples by position, so the order and the names of a file's
         columns would otherwise change the model.
         """
         head = x.head(50)
-        order = list(x) if as_given else sorted(x, key=lambda name: repr(head[name].tolist()))
+        order = sorted(x, key=lambda name: repr(head[name].tolist())) if sort_columns else list(x)
         numbers = tuple(name for name in order if x[name].dtype.kind == "f")
         levels = {
             name: tuple(sorted(x[name].value_counts().index[:MOST_LEVELS]))
             for name in order
             if name not in numbers
         }
-        raw = pd.DataFrame(_spread(x, numbers, levels))
+        raw = pd.DataFrame(_one_hot(x, numbers, levels))
         fill = pd.concat([raw.iloc[:, : len(numbers)].median(), raw.iloc[:, len(numbers) :].mean()])
         full = raw.fillna(fill).fillna(0.0).to_numpy()
         span = np.ptp(full, axis=0)
@@ -61,8 +61,8 @@ class Encoder(Stored):
     @cached_property
     def names(self) -> list[str]:
         """A name for each column of the matrix."""
-        spread = (f"{name} = {level}" for name, levels in self.levels.items() for level in levels)
-        return [*self.numbers, *spread]
+        dummies = (f"{name} = {level}" for name, levels in self.levels.items() for level in levels)
+        return [*self.numbers, *dummies]
 
     @property
     def typical(self) -> Floats:
@@ -70,14 +70,14 @@ class Encoder(Stored):
         return (self.fill - self.centre) / self.scale
 
     def __call__(self, x: pd.DataFrame) -> Floats:
-        z = _spread(x, self.numbers, self.levels)
+        z = _one_hot(x, self.numbers, self.levels)
         np.copyto(z, self.fill, where=np.isnan(z))
         z -= self.centre
         z /= self.scale
         return z
 
 
-def _spread(
+def _one_hot(
     x: pd.DataFrame, numbers: tuple[str, ...], levels: dict[str, tuple[str, ...]]
 ) -> Floats:
     columns = [x[name].to_numpy() for name in numbers]

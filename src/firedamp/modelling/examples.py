@@ -1,15 +1,13 @@
-"""The table that both jobs become, and the ways to split it without a leak."""
+"""The table that both jobs become. Each job says how to split its own without a leak."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from firedamp.schemas.errors import InputError
-from firedamp.stored import Floats, Ints
-
-FEWEST_TO_FIT = 5
+from firedamp.core.stored import Floats, Ints
 
 
 class Split(NamedTuple):
@@ -19,28 +17,36 @@ class Split(NamedTuple):
     test: Ints
 
 
-@dataclass(frozen=True)
-class Examples:
-    """Factors and their target.
+@dataclass(frozen=True, kw_only=True)
+class Examples(ABC):
+    """Factors and their target. `x` is indexed by each example's row in the cleaned record."""
 
-    For a table, rows of one `group` always share a fold. For a series, `group` is the row's step
-    on the time grid, and `gap` is how many steps ahead its label looks.
-    """
+    FOLDS: ClassVar[int]
+    """For tuning and for calibrating bounds."""
+    STANDARD_ERRORS: ClassVar[float]
+    """By how many a gain in cross-validation must pass zero to be believed."""
 
     x: pd.DataFrame
     y: Floats
-    group: Ints
     base: Floats
     """What an anchored model corrects: a series' current reading, and otherwise zero."""
     base_column: str | None = None
     """The same as a factor, for the recipes that do not start from it."""
-    gap: int | None = None
+    weight: Floats | None = None
     horizon: str = ""
     forced: frozenset[str] = frozenset()
     directions: dict[str, int] = field(default_factory=dict)
+    overlap: int = 1
+    """How many neighbouring rows tell about as much as one independent row."""
+    fewest_rows: int = 6
+    """To train on, once the hold-out is taken away."""
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def rows(self) -> Ints:
+        return np.asarray(self.x.index)
 
     @property
     def floor(self) -> float:
@@ -48,50 +54,19 @@ class Examples:
         return 0.0 if self.y.min() >= 0 else -np.inf
 
     def take(self, rows: Ints) -> Self:
+        weight = None if self.weight is None else self.weight[rows]
         return replace(
-            self, x=self.x.iloc[rows], y=self.y[rows], group=self.group[rows], base=self.base[rows]
+            self, x=self.x.iloc[rows], y=self.y[rows], base=self.base[rows], weight=weight
         )
 
+    def penalty_folds(self, seed: int) -> list[Split]:
+        """The folds that choose the penalties of LASSO and ridge."""
+        return self.folds(self.FOLDS, seed)
+
+    @abstractmethod
     def folds(self, count: int, seed: int) -> list[Split]:
-        """Rolling origin for a series; for a table, shuffled folds that keep groups whole."""
-        rows = np.arange(len(self))
-        if self.gap is not None:
-            # The first origin has two blocks behind it: one is too little to learn from.
-            splits = [
-                self.testing(part) for part in np.array_split(rows, count + 2)[2:] if len(part)
-            ]
-            if usable := [split for split in splits if len(split.train) >= FEWEST_TO_FIT]:
-                return usable
-            raise InputError(
-                f"Too few readings for the horizon {self.horizon}: none are left to learn from "
-                "once some are set aside for testing. Add readings, or shorten the horizon."
-            )
-        _, member, sizes = np.unique(self.group, return_inverse=True, return_counts=True)
-        if len(sizes) < 2:
-            member, sizes = rows, np.ones_like(rows)
-        shuffled = np.random.default_rng(seed).permutation(len(sizes))
-        largest_first = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
-        fold = (np.argsort(largest_first) % count)[member]
-        return [Split(rows[fold != k], rows[fold == k]) for k in np.unique(fold)]
+        """Splits for cross-validation."""
 
-    def testing(self, test: Ints) -> Split:
-        """Score `test`, and fit on every row that cannot give it away."""
-        if self.gap is not None:
-            return Split(np.flatnonzero(self.group + self.gap < self.group[test[0]]), test)
-        others = np.setdiff1d(np.arange(len(self)), test)
-        strangers = others[~np.isin(self.group[others], self.group[test])]
-        # Where most rows repeat a test row, repeats are what the model will meet in use too.
-        return Split(strangers if 2 * len(strangers) >= len(others) else others, test)
-
-    def holdout(self, size: float, *, whole_groups: bool = False) -> Split:
-        """Hold out the last rows: a share of them, or an exact count that keeps its twins."""
-        rows = np.arange(len(self))
-        count = size if isinstance(size, int) else max(2, round(size * len(self)))
-        if whole_groups:
-            newest_first = pd.unique(self.group[::-1])
-            reached = np.cumsum(np.bincount(self.group)[newest_first])
-            last = newest_first[: min(int(np.searchsorted(reached, count)) + 1, len(reached) - 1)]
-            return self.testing(rows[np.isin(self.group, last)])
-        if isinstance(size, int) and self.gap is None:
-            return Split(rows[:-count], rows[-count:])
-        return self.testing(rows[-count:])
+    @abstractmethod
+    def holdout(self, size: float) -> Split:
+        """Test the last rows: a share of them, or an exact count."""

@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path_gram, lasso_path
 
+from firedamp.core.stored import Floats
 from firedamp.modelling.examples import Split
-from firedamp.stored import Floats
+from firedamp.modelling.linear import Sample
 
 
 @dataclass(frozen=True)
@@ -29,34 +30,32 @@ class LassoPath:
         return self.weights[:, self.rmse.argmin()]
 
 
-def cross_validated(z: Floats, y: Floats, folds: list[Split], solver: str) -> LassoPath:
-    largest = abs(z.T @ (y - y.mean())).max() / len(y) or 1.0
-    alphas = largest * np.logspace(0, -3, 40)
+def cross_validated(sample: Sample, folds: list[Split], solver: str) -> LassoPath:
+    """Try 40 alphas, from the one that drops every column down to a thousandth of it."""
+    z, y = sample.centred()
+    alphas = (abs(z.T @ y).max() / len(y) or 1.0) * np.logspace(0, -3, 40)
     errors = np.zeros(len(alphas))
-    for train, test in folds:
-        weights = solve(z[train], y[train], alphas, solver)
-        predicted = (z[test] - z[train].mean(axis=0)) @ weights + y[train].mean()
-        errors += ((predicted - y[test, None]) ** 2).sum(axis=0)
+    for train, test in (map(sample.take, split) for split in folds):
+        errors += test.squared_errors(solve(train, alphas, solver), train)
     scored = sum(len(fold.test) for fold in folds)
-    return LassoPath(alphas, solve(z, y, alphas, solver), np.sqrt(errors / scored))
+    return LassoPath(alphas, solve(sample, alphas, solver), np.sqrt(errors / scored))
 
 
-def solve(z: Floats, y: Floats, alphas: Floats, solver: str) -> Floats:
+def solve(sample: Sample, alphas: Floats, solver: str) -> Floats:
     """The weights that minimise ‖y − z·w‖² / 2n + alpha·‖w‖₁, for each of the falling `alphas`."""
+    z, y = sample.centred()
     # LARS stops on an absolute tolerance, so the target's unit is taken out.
     unit = y.std() or 1.0
-    z, y, alphas = np.asfortranarray(z - z.mean(axis=0)), (y - y.mean()) / unit, alphas / unit
-    gram, pull = np.ascontiguousarray(z.T @ z), z.T @ y
+    z, y, alphas = np.asfortranarray(z), y / unit, alphas / unit
+    gram, zy = np.ascontiguousarray(z.T @ z), z.T @ y
     with warnings.catch_warnings():
         # Near-identical columns converge slowly at the smallest alphas, which then lose anyway.
         warnings.simplefilter("ignore", ConvergenceWarning)
         if solver == "lars":
             knots, _, path = lars_path_gram(
-                pull, gram, n_samples=len(y), method="lasso", alpha_min=alphas[-1]
+                zy, gram, n_samples=len(y), method="lasso", alpha_min=alphas[-1]
             )
             weights = np.array([np.interp(alphas, knots[::-1], row[::-1]) for row in path])
         else:
-            weights = lasso_path(z, y, alphas=alphas, precompute=gram, Xy=pull, check_input=False)[
-                1
-            ]
+            weights = lasso_path(z, y, alphas=alphas, precompute=gram, Xy=zy, check_input=False)[1]
     return np.asarray(np.where(abs(weights) > 1e-10, weights * unit, 0.0))

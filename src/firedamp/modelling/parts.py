@@ -1,13 +1,15 @@
-"""The fitted pieces of a predictor. They need neither scikit-learn nor Optuna to predict."""
+"""The fitted pieces of a predictor. They need no Optuna to predict, and none is pickled."""
 
 from base64 import b64decode, b64encode
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, cast
+from zipfile import ZIP_DEFLATED
 
 import numpy as np
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 from xgboost import Booster
 
-from firedamp.stored import Floats, Stored, StoredFloats
+from firedamp.core.stored import Floats, Stored, StoredFloats
 
 
 def _booster(value: Booster | str) -> Booster:
@@ -75,4 +77,37 @@ class Kernel(Stored):
         return np.concatenate(answers)
 
 
-Corrector = Trees | Network | Kernel
+def stored_types(estimator: Any) -> list[str]:
+    """The classes and functions in an estimator that skops loads only if it is told to."""
+    from skops import io
+
+    return list(io.get_untrusted_types(data=io.dumps(estimator)))
+
+
+def _from_skops(value: Any, info: ValidationInfo) -> Any:
+    """Unlike pickle, skops uses only the types that the validation's context trusts."""
+    if not isinstance(value, str):
+        return value
+    from skops import io
+
+    data, is_trusted = b64decode(value), cast(Callable[[str], bool], info.context)
+    return io.loads(data, trusted=list(filter(is_trusted, io.get_untrusted_types(data=data))))
+
+
+def _to_skops(estimator: Any) -> str:
+    from skops import io
+
+    return b64encode(io.dumps(estimator, compression=ZIP_DEFLATED)).decode()
+
+
+class Estimator(Stored):
+    """The fitted scikit-learn regressor of a user's own recipe."""
+
+    kind: Literal["estimator"] = "estimator"
+    estimator: Annotated[Any, PlainValidator(_from_skops), PlainSerializer(_to_skops)]
+
+    def __call__(self, z: Floats) -> Floats:
+        return np.ravel(self.estimator.predict(z)).astype(float) if len(z) else np.zeros(0)
+
+
+Corrector = Trees | Network | Kernel | Estimator

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from firedamp.core.stored import Flags, Floats, Stored
 from firedamp.modelling.encoding import Encoder
 from firedamp.modelling.examples import Examples, Split
 from firedamp.modelling.parts import Corrector, Line, Reduction
-from firedamp.stored import Flags, Floats, Stored
 
 SHAPLEY_ORDERS = 4
+IMPORTANCE_ROWS = 2000
+
+Sources = Mapping[str, str] | None
 
 
 class Predictor(Stored):
@@ -23,14 +26,12 @@ class Predictor(Stored):
     anchor: Line
     reduction: Reduction
     unit: float
-    corrector: Corrector | None = Field(discriminator="kind")
+    corrector: Corrector | None = Field(None, discriminator="kind")
 
     def __call__(self, x: pd.DataFrame, base: Floats | float = 0.0) -> Floats:
         return self.of_encoded(self.encoder(x)) + base * self.uses_base
 
-    def contributions(
-        self, x: pd.DataFrame, sources: Mapping[str, str] | None = None
-    ) -> pd.DataFrame:
+    def contributions(self, x: pd.DataFrame, sources: Sources = None) -> pd.DataFrame:
         """Each factor's share of the way from a typical row's prediction to this row's.
 
         The shares are Shapley values, averaged over a few orders and their reverses, so they add
@@ -52,25 +53,21 @@ class Predictor(Stored):
         given = (sources[name] if sources else name for name in self.encoder.given)
         return pd.DataFrame({name: shares[name] for name in given if name in shares})
 
-    def reach(self, x: pd.DataFrame, sources: Mapping[str, str] | None = None) -> dict[str, float]:
+    def importances(self, x: pd.DataFrame, sources: Sources = None) -> dict[str, float]:
         """How far a prediction can be off when a factor is missing: the 95th percentile in `x`."""
-        z = self.encoder(x.iloc[:: len(x) // 2000 + 1])
-        whole = self.of_encoded(z)
-        return {
-            name: float(
-                np.quantile(
-                    abs(whole - self.of_encoded(np.where(owned, self.encoder.typical, z))), 0.95
-                )
-            )
-            for name, owned in self._owners(sources)
-        }
+        z = self.encoder(x.iloc[:: len(x) // IMPORTANCE_ROWS + 1])
+        whole, found = self.of_encoded(z), {}
+        for name, owned in self._owners(sources):
+            without = self.of_encoded(np.where(owned, self.encoder.typical, z))
+            found[name] = float(np.quantile(abs(whole - without), 0.95))
+        return found
 
     def of_encoded(self, z: Floats) -> Floats:
         if self.corrector is None:
             return self.anchor(z)
         return self.anchor(z) + self.unit * self.corrector(self.reduction(z))
 
-    def _owners(self, sources: Mapping[str, str] | None) -> Iterator[tuple[str, Flags]]:
+    def _owners(self, sources: Sources) -> Iterator[tuple[str, Flags]]:
         owners = [sources[name] if sources else name for name in self.encoder.factors]
         for name in dict.fromkeys(owners):
             yield name, np.array(owners) == name

@@ -1,54 +1,109 @@
-"""Every model that Firedamp can train. A new one is one more entry in `RECIPES`."""
+"""What a recipe is, Firedamp's own recipes, and those that users add."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cache, partial
+from importlib.metadata import EntryPoints, entry_points
+from typing import Annotated, Any, Literal
 
-from optuna.distributions import BaseDistribution
-from optuna.distributions import FloatDistribution as Real
-from optuna.distributions import IntDistribution as Whole
+from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 from pydantic import Field
 
-from firedamp.modelling.parts import Corrector
-from firedamp.modelling.regressors import Params, Residuals, kernel, network, trees
+from firedamp.modelling.parts import Corrector, stored_types
+from firedamp.modelling.regressors import Params, Residuals, estimator, kernel, network, trees
 from firedamp.schemas.errors import InputError, suggestion
 
-Space = dict[str, BaseDistribution]
+Space = Mapping[str, BaseDistribution]
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A reducer, an anchor, a regressor for what the anchor leaves, and a search space."""
+    """A kind of model: a selection of factors, an anchor, and a regressor that corrects the anchor.
 
-    summary: str
-    reducer: Literal["all", "lasso", "lasso+bends", "pca"] = "all"
-    anchor: Literal["mean", "half", "ridge", "lasso", "reading"] = "mean"
-    """Where the regressor starts. "half" is the 0.5 that XGBoost started from at the time of the
-    first paper; "reading" is a series' current value, to which "ridge" adds its line."""
-    regressor: Callable[[Residuals, Params], Corrector | None] | None = None
+    Firedamp fills gaps, scales the factors, tunes the regressor and calibrates bounds around it.
+
+    Parameters
+    ----------
+    name : str
+        What `--recipe` and a site file's `training.recipe` call it.
+    regressor : scikit-learn regressor, optional
+        Unfitted; a pipeline will do. It is cloned for each fit, and given the site's seed and one
+        thread. Without one, the model is its anchor alone.
+    space : mapping from parameter names to Optuna distributions, optional
+        What to tune, or a function from the number of training rows to that.
+    summary : str
+        A phrase that describes it in reports.
+    selection : {"lasso", "lasso+nonlinear", "all", "pca"}
+        The columns that the regressor sees. "lasso+nonlinear" adds those with a U-shaped effect,
+        and "pca" takes three principal components.
+    anchor : {"ridge", "mean", "lasso", "persistence"} or float
+        The prediction whose residuals the regressor learns. "ridge" follows a line beyond the
+        training range, which trees cannot. For a forecast, it starts from the current reading.
+    scale_target : bool
+        Divide the residuals by their standard deviation, so that one space suits any target.
+        With `anchor=0` and False, the regressor learns the target as it is.
+    sort_columns : bool
+        Order the columns by their values, so that their order in a file cannot change the model.
+    fixed : mapping
+        Parameters that are set and not tuned.
+    finish : callable
+        From the winning parameters to those of the final fit.
+    trials : int
+        The most trials that a search gets unless the site says otherwise.
+    woa : {"improved", "paper"}
+        The form of whale optimisation that the sampler "woa" stands for.
+    optional_trees : bool
+        Leave out the trees if they gain no more than noise over the anchor.
+
+    Examples
+    --------
+    >>> from optuna.distributions import IntDistribution
+    >>> from sklearn.ensemble import ExtraTreesRegressor
+    >>> recipe = Recipe("extra-trees", ExtraTreesRegressor(), {"max_depth": IntDistribution(2, 9)})
+    >>> list(recipe.search_space(rows=100))
+    ['max_depth']
+    """
+
+    name: str
+    regressor: Any = None
+    space: Space | Callable[[int], Space] = field(default_factory=dict)
+    _: KW_ONLY
+    summary: str = "a recipe of your own"
+    selection: Literal["lasso", "lasso+nonlinear", "all", "pca"] = "lasso"
+    anchor: Literal["ridge", "mean", "lasso", "persistence"] | float = "ridge"
+    scale_target: bool = True
+    sort_columns: bool = True
     fixed: Params = field(default_factory=dict)
-    space: Callable[[int], Space] | None = None
-    """From the number of training rows to the distributions to search."""
     finish: Callable[[Params], Params] = dict
-    """From the winning parameters to those of the final fit."""
     trials: int = 300
     woa: Literal["improved", "paper"] = "improved"
+    optional_trees: bool = False
 
     @property
     def obeys_directions(self) -> bool:
-        linear_or_trees = self.regressor in (trees, None)
-        return linear_or_trees and self.reducer != "pca" and self.anchor != "lasso"
+        linear_or_trees = self.regressor is trees or self.regressor is None
+        return linear_or_trees and self.selection != "pca" and self.anchor != "lasso"
+
+    def search_space(self, rows: int) -> dict[str, BaseDistribution]:
+        """The distributions to search on so many training rows."""
+        return dict(self.space(rows) if callable(self.space) else self.space)
+
+    def fit(self, data: Residuals, params: Params) -> Corrector | None:
+        """Fit the regressor. Firedamp's own are functions, whose results it stores as numbers."""
+        if hasattr(self.regressor, "fit"):
+            return estimator(self.regressor, data, {**self.fixed, **params})
+        return self.regressor(data, {**self.fixed, **params}) if self.regressor else None
 
 
-def _anchored_space(rows: int) -> Space:
+def _default_space(rows: int) -> Space:
     return {
-        "n_estimators": Whole(5, min(200, max(60, 2 * rows)), log=True),
-        "learning_rate": Real(0.03, 0.4, log=True),
-        "max_depth": Whole(2, 8),
-        "min_child_weight": Real(1, max(4, rows / 20), log=True),
-        "reg_lambda": Real(0.1, 100, log=True),
-        "subsample": Real(0.5, 1),
-        "colsample_bylevel": Real(0.2, 1),
+        "n_estimators": IntDistribution(5, min(200, max(60, 2 * rows)), log=True),
+        "learning_rate": FloatDistribution(0.03, 0.4, log=True),
+        "max_depth": IntDistribution(2, 8),
+        "min_child_weight": FloatDistribution(1, max(4, rows / 20), log=True),
+        "reg_lambda": FloatDistribution(0.1, 100, log=True),
+        "subsample": FloatDistribution(0.5, 1),
+        "colsample_bylevel": FloatDistribution(0.2, 1),
     }
 
 
@@ -57,80 +112,102 @@ def _finer_steps(params: Params) -> Params:
 
     A quarter of the rate takes four times the trees, and a quarter more rows than a fold one more.
     """
-    return {
-        **params,
-        "n_estimators": 5 * params["n_estimators"],
-        "learning_rate": params["learning_rate"] / 4,
-    }
+    rounds, rate = params["n_estimators"], params["learning_rate"]
+    return {**params, "n_estimators": 5 * rounds, "learning_rate": rate / 4}
 
 
-def _published_space(rows: int) -> Space:
-    """Table 5 of the first paper, but for the rate of zero, which learns nothing."""
-    return {
-        "n_estimators": Whole(1, 500),
-        "learning_rate": Real(0.001, 1),
-        "max_depth": Whole(1, 10),
-    }
-
-
-_SECOND_PAPER = {"layers": 2, "units": 12, "batch_size": 20, "learning_rate_init": 0.001}
-
-RECIPES = {
-    "default": Recipe(
-        "ridge over all factors, corrected by tuned trees on LASSO's picks",
-        *("lasso+bends", "ridge", trees),
-        space=_anchored_space,
-        finish=_finer_steps,
-    ),
-    "paper": Recipe(
-        "LASSO-WOA-XGBoost as published",
-        *("lasso", "half", trees),
-        space=_published_space,
-        woa="paper",
-    ),
-    "lasso-xgboost": Recipe(
-        "LASSO, then untuned XGBoost",
-        *("lasso", "half", trees),
-        fixed={"n_estimators": 100, "learning_rate": 0.1, "max_depth": 6},
-    ),
-    "pca-woa-xgboost": Recipe(
-        "three principal components, then XGBoost tuned as published",
-        *("pca", "half", trees),
-        space=_published_space,
-        woa="paper",
-    ),
-    "pca-bp": Recipe(
-        "three principal components, then a tuned one-layer network",
-        *("pca", "mean", network),
-        fixed={"layers": 1, "activation": "tanh", "solver": "lbfgs", "max_iter": 100},
-        space=lambda rows: {"units": Whole(2, 16), "alpha": Real(1e-3, 10, log=True)},
-        trials=20,
-    ),
-    "pca-svm": Recipe(
-        "three principal components, then tuned support-vector regression",
-        *("pca", "mean", kernel),
-        space=lambda rows: {
-            "C": Real(0.1, 300, log=True),
-            "gamma": Real(1e-3, 1, log=True),
-            "epsilon": Real(0.01, 0.3, log=True),
-        },
-        trials=60,
-    ),
-    "ann": Recipe(
-        "the second paper's network on all factors", "all", "mean", network, _SECOND_PAPER
-    ),
-    "lasso-ann": Recipe(
-        "the second paper's network on LASSO's picks", "lasso", "mean", network, _SECOND_PAPER
-    ),
-    "lasso": Recipe("LASSO if factors are collinear, else multiple regression", "lasso", "lasso"),
-    "ridge": Recipe("ridge regression over all factors", anchor="ridge"),
-    "persistence": Recipe("the current reading, repeated", anchor="reading"),
+# Table 5 of the first paper, but for the rate of zero, which learns nothing.
+_TABLE_5 = {
+    "n_estimators": IntDistribution(1, 500),
+    "learning_rate": FloatDistribution(0.001, 1),
+    "max_depth": IntDistribution(1, 10),
 }
-# Prefect's form offers these as a list.
-RecipeName = Annotated[str, Field(json_schema_extra={"enum": list(RECIPES)})]
+_UNTUNED = {"n_estimators": 100, "learning_rate": 0.1, "max_depth": 6}
+_BP = {"units": IntDistribution(2, 16), "alpha": FloatDistribution(1e-3, 10, log=True)}
+_ONE_LAYER = {"layers": 1, "activation": "tanh", "solver": "lbfgs", "max_iter": 100}
+_TWO_LAYERS = {"layers": 2, "units": 12, "batch_size": 20, "learning_rate_init": 0.001}
+_SVM = {
+    "C": FloatDistribution(0.1, 300, log=True),
+    "gamma": FloatDistribution(1e-3, 1, log=True),
+    "epsilon": FloatDistribution(0.01, 0.3, log=True),
+}
+
+# The first paper gave XGBoost the target and columns as they were, and it then started from 0.5.
+_published = partial(Recipe, anchor=0.5, scale_target=False, sort_columns=False, woa="paper")
+_pca = partial(Recipe, selection="pca", anchor="mean")
+_ann = partial(Recipe, regressor=network, anchor="mean", fixed=_TWO_LAYERS)
+_BUILT_IN = (
+    Recipe(
+        "default",
+        trees,
+        _default_space,
+        summary="ridge over all factors, corrected by tuned trees on LASSO's picks",
+        selection="lasso+nonlinear",
+        finish=_finer_steps,
+        optional_trees=True,
+    ),
+    _published("paper", trees, _TABLE_5, summary="LASSO-WOA-XGBoost as published"),
+    _published("lasso-xgboost", trees, fixed=_UNTUNED, summary="LASSO, then untuned XGBoost"),
+    _published("pca-woa-xgboost", trees, _TABLE_5, selection="pca", summary="PCA, then XGBoost"),
+    _pca("pca-bp", network, _BP, fixed=_ONE_LAYER, trials=20, summary="PCA, then a network"),
+    _pca("pca-svm", kernel, _SVM, trials=60, summary="PCA, then support-vector regression"),
+    _ann("ann", selection="all", summary="the second paper's network on all factors"),
+    _ann("lasso-ann", summary="the second paper's network on LASSO's picks"),
+    Recipe("lasso", anchor="lasso", summary="LASSO if factors are collinear, else least squares"),
+    Recipe("ridge", selection="all", summary="ridge regression over all factors"),
+    Recipe("persistence", selection="all", anchor="persistence", summary="the current reading"),
+)
+_registered = {recipe.name: recipe for recipe in _BUILT_IN}
+
+
+def register_recipe(recipe: Recipe) -> Recipe:
+    """Make a recipe known by its name, in this process.
+
+    The command line and the nightly run are other processes. They find the recipes that installed
+    packages list under the entry-point group "firedamp.recipes".
+
+    Parameters
+    ----------
+    recipe : Recipe
+        It replaces an earlier one of the same name, unless that is one of Firedamp's own.
+
+    Returns
+    -------
+    Recipe
+        The same recipe.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import HuberRegressor
+    >>> register_recipe(Recipe("huber", HuberRegressor(), anchor="mean")).name
+    'huber'
+    """
+    if any(recipe.name == own.name for own in _BUILT_IN):
+        raise InputError(f'"{recipe.name}" is one of Firedamp\'s recipes. Choose another name.')
+    if not all(isinstance(kind, BaseDistribution) for kind in recipe.search_space(100).values()):
+        raise InputError(f"The space of {recipe.name} must hold Optuna's distributions.")
+    held = stored_types(recipe.regressor)
+    if local := [name for name in held if "__main__" in name or "<" in name]:
+        raise InputError(f"No other process could load {local[0]}. Define it in a module.")
+    _registered[recipe.name] = recipe
+    return recipe
+
+
+def recipe_names() -> list[str]:
+    return list(dict.fromkeys([*_registered, *sorted(_installed().names)]))
 
 
 def recipe_named(name: str) -> Recipe:
-    if name not in RECIPES:
-        raise InputError(f'There is no recipe "{name}". {suggestion(name, RECIPES)}')
-    return RECIPES[name]
+    """The name is only ever looked up among known ones: it cannot name a module to import."""
+    if name not in recipe_names():
+        raise InputError(f'There is no recipe "{name}". {suggestion(name, recipe_names())}')
+    return _registered.get(name) or register_recipe(replace(_installed()[name].load(), name=name))
+
+
+@cache
+def _installed() -> EntryPoints:
+    return entry_points(group="firedamp.recipes")
+
+
+RecipeName = Annotated[str, Field(json_schema_extra={"enum": list(recipe_names())})]
+"""Prefect's form offers these as a list."""

@@ -7,15 +7,19 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVR
 from xgboost import Booster, DMatrix
 
+from firedamp.core.stored import Floats
 from firedamp.modelling.bins import binned, bins_for
-from firedamp.modelling.parts import Kernel, Line, Network, Trees
-from firedamp.stored import Floats
+from firedamp.modelling.linear import Sample
+from firedamp.modelling.parts import Estimator, Kernel, Line, Network, Trees
 
 Params = Mapping[str, Any]
 
-CHECK_EVERY = 16
+ROUNDS_BETWEEN_CHECKS = 16
 # Up to here exact splits, which the first paper used, are about as quick as bins.
 MOST_EXACT_ROWS = 200
 # Support-vector regression takes time quadratic in its rows.
@@ -23,11 +27,9 @@ MOST_KERNEL_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Residuals:
+class Residuals(Sample):
     """Reduced columns, what is left to explain, and the direction that each column must keep."""
 
-    z: Floats
-    y: Floats
     signs: Floats
     seed: int
 
@@ -44,9 +46,11 @@ class Residuals:
 
     @cached_property
     def matrix(self) -> DMatrix:
-        if self.is_small:
-            return DMatrix(self.z, self.y, nthread=1)
-        return binned(self.z, self.y, self.splitting["max_bin"])
+        bins = self.splitting.get("max_bin")
+        matrix = binned(self.z, bins) if bins else DMatrix(self.z, nthread=1)
+        # The constructors would copy these on all threads, whatever `nthread` says.
+        matrix.set_info(label=self.y, weight=self.weight)
+        return matrix
 
     def __getstate__(self) -> dict[str, Any]:
         # XGBoost's matrix cannot travel to another process, which builds its own.
@@ -75,7 +79,7 @@ def trees(data: Residuals, params: Params) -> Trees | None:
     negligible, before = 1e-7 * abs(data.y).max(), np.zeros(len(data.y))
     for done in range(1, rounds + 1):
         booster.update(data.matrix, done - 1)
-        if can_converge and done % CHECK_EVERY == 0:
+        if can_converge and done % ROUNDS_BETWEEN_CHECKS == 0:
             fitted = booster.predict(data.matrix, validate_features=False)
             # With the same residuals, every later tree is the same empty one.
             if abs(fitted - before).max() <= negligible:
@@ -86,7 +90,6 @@ def trees(data: Residuals, params: Params) -> Trees | None:
 
 def network(data: Residuals, params: Params) -> Network:
     """A multi-layer perceptron, trained for at most about 10,000 updates."""
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPRegressor
 
     settings = dict(params)
@@ -96,20 +99,25 @@ def network(data: Residuals, params: Params) -> Network:
         settings["max_iter"] = max(5, 10_000 * settings["batch_size"] // len(data.y))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        fitted = MLPRegressor(hidden_layer_sizes=layers, random_state=data.seed, **settings).fit(
-            data.z, data.y
-        )
+        fitted = MLPRegressor(hidden_layer_sizes=layers, random_state=data.seed, **settings)
+        fitted.fit(data.z, data.y, data.weight)
     return Network(activation=fitted.activation, weights=fitted.coefs_, biases=fitted.intercepts_)
 
 
 def kernel(data: Residuals, params: Params) -> Kernel:
     """Support-vector regression with a radial kernel."""
-    from sklearn.svm import SVR
+    some = data.take(slice(None, None, len(data.y) // MOST_KERNEL_ROWS + 1))
+    fitted = SVR(**params).fit(some.z, some.y, some.weight)
+    line = Line(weights=fitted.dual_coef_[0], intercept=fitted.intercept_[0])
+    return Kernel(vectors=fitted.support_vectors_, line=line, gamma=params["gamma"])
 
-    rows = slice(None, None, len(data.y) // MOST_KERNEL_ROWS + 1)
-    fitted = SVR(**params).fit(data.z[rows], data.y[rows])
-    return Kernel(
-        vectors=fitted.support_vectors_,
-        line=Line(weights=fitted.dual_coef_[0], intercept=fitted.intercept_[0]),
-        gamma=params["gamma"],
-    )
+
+def estimator(unfitted: Any, data: Residuals, params: Params) -> Estimator:
+    """Any scikit-learn regressor, with the site's seed and on one thread, like the others."""
+    ours = {"random_state": data.seed, "n_jobs": 1}
+    own = {
+        name: ours[end] for name in unfitted.get_params() if (end := name.split("__")[-1]) in ours
+    }
+    weighted = {} if data.weight is None else {"sample_weight": data.weight}
+    fitted = clone(unfitted).set_params(**{**own, **params}).fit(data.z, data.y, **weighted)
+    return Estimator(estimator=fitted)

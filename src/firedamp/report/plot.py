@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from firedamp.stored import Floats
+from firedamp.core.stored import Floats
 
 # Okabe and Ito's palette, which stays distinct with colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222")
@@ -61,13 +61,8 @@ class Plot:
     def band(self, x: Any, low: Any, high: Any, colour: str = BLUE, label: str = "") -> "Plot":
         x, low, high = (np.asarray(values, float) for values in (x, low, high))
         for rows in np.ma.clump_unmasked(np.ma.masked_invalid(low + high)):
-            self.add(
-                "area",
-                np.r_[x[rows], x[rows][::-1]],
-                np.r_[low[rows], high[rows][::-1]],
-                colour,
-                label,
-            )
+            outline = np.r_[x[rows], x[rows][::-1]], np.r_[low[rows], high[rows][::-1]]
+            self.add("area", *outline, colour, label)
         return self
 
     def spans(self, shape: str, low: Any, high: Any, colour: str = BLUE, label: str = "") -> "Plot":
@@ -91,24 +86,24 @@ class Plot:
             parts.append(Markup(_GRID).format(left, width - 28, at, at))
             parts.append(Markup(_TEXT).format(left - 6, at + 4, "end", shortened(text), text))
         parts += [_drawn(mark, to_x(mark.x), to_y(mark.y)) for mark in self._marks]
-        parts.append(
-            Markup(_TEXT).format((left + width) / 2, height - 8, "middle", self.x.title, "")
-        )
+        across, down = (left + width) / 2, 23 - height / 2
+        parts.append(Markup(_TEXT).format(across, height - 8, "middle", self.x.title, ""))
         y_title = Markup(_TEXT).format(
-            23 - height / 2, 13, "middle", shortened(self.y.title, 42), self.y.title
+            down, 13, "middle", shortened(self.y.title, 42), self.y.title
         )
         parts.append(Markup('<g transform="rotate(-90)">{}</g>').format(y_title))
         return svg(width, height, parts)
 
 
+_SVG = '<svg viewBox="0 0 {} {}" role="img">{}</svg>'
+_PATH = '<path class="{}" color="{}" d="{}"/>'
+_RECT = '<rect x="{0:.1f}" y="{1:.1f}" width="{2:.1f}" height="{2:.1f}" fill="{3}" opacity="{4}"/>'
 _GRID = '<line x1="{:.1f}" x2="{:.1f}" y1="{:.1f}" y2="{:.1f}" class="grid"/>'
 _TEXT = '<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}<title>{}</title></text>'
 
 
 def svg(width: int, height: int, parts: Sequence[Markup]) -> Markup:
-    return Markup('<svg viewBox="0 0 {} {}" role="img">{}</svg>').format(
-        width, height, Markup().join(parts)
-    )
+    return Markup(_SVG).format(width, height, Markup().join(parts))
 
 
 @dataclass(frozen=True)
@@ -131,14 +126,11 @@ class HeatMap:
             parts.append(Markup('<g transform="rotate(-90)">{}</g>').format(below))
             for column, value in enumerate(np.nan_to_num(self.values[row])):
                 x, y, colour = margin + column * cell, row * cell, RED if value > 0 else BLUE
-                square = (
-                    '<rect x="{0:.1f}" y="{1:.1f}" width="{2:.1f}" height="{2:.1f}" fill="{3}" '
-                    'opacity="{4:.2f}"/>'
+                parts.append(
+                    Markup(_RECT).format(x, y, cell - 1, colour, round(0.8 * abs(value), 2))
                 )
-                parts.append(Markup(square).format(x, y, cell - 1, colour, 0.8 * abs(value)))
-                text = Markup(_TEXT).format(
-                    x + cell / 2, middle - 1, "middle", f"{value:z.1f}", f"{value:.3f}"
-                )
+                label = f"{value:z.1f}", f"{value:.3f}"
+                text = Markup(_TEXT).format(x + cell / 2, middle - 1, "middle", *label)
                 parts.append(Markup('<g font-size="9">{}</g>').format(text))
         return svg(510, round(bottom + margin), parts)
 
@@ -177,12 +169,8 @@ def _scale(
         ticks = ticks[(ticks >= 10**low) & (ticks <= 10**high)]
     else:
         rough = (high - low) / axis.unit / 7
-        step = (
-            next(
-                s for m in (1, 2, 5, 10) if (s := m * 10 ** math.floor(math.log10(rough))) >= rough
-            )
-            * axis.unit
-        )
+        steps = np.array([1, 2, 5, 10]) * 10.0 ** math.floor(math.log10(rough))
+        step = steps[steps >= rough][0] * axis.unit
         ticks = step * np.arange(math.ceil(low / step), high / step) + 0.0
     return place, [(float(place(tick)), axis.label(tick)) for tick in ticks]
 
@@ -191,13 +179,8 @@ def _drawn(mark: _Mark, xs: Floats, ys: Floats) -> Markup:
     path, pen_down = [], False
     for k, (x, y) in enumerate(zip(xs.tolist(), ys.tolist(), strict=True)):
         if known := math.isfinite(x + y):
-            joined = (
-                pen_down
-                and mark.shape != "dots"
-                and (mark.shape not in ("sticks", "bars") or k % 2)
-            )
+            starts_pair = mark.shape in ("sticks", "bars") and k % 2 == 0
+            joined = pen_down and mark.shape != "dots" and not starts_pair
             path.append(f"{'L' if joined else 'M'}{x:.1f} {y:.1f}{'h0' * (mark.shape == 'dots')}")
         pen_down = known
-    return Markup('<path class="{}" color="{}" d="{}"/>').format(
-        mark.shape, mark.colour, "".join(path)
-    )
+    return Markup(_PATH).format(mark.shape, mark.colour, "".join(path))

@@ -5,18 +5,20 @@ from typing import Self
 
 import numpy as np
 
+from firedamp.core.stored import Flags, Floats, Ints, Stored
 from firedamp.schemas.site import Site
-from firedamp.series.filling import filled, held, since
-from firedamp.series.grid import Grid, reading_times, span, usual_hold
+from firedamp.series.filling import fill_short_gaps, forward_fill, steps_since
+from firedamp.series.grid import TimeGrid, reading_times, to_nanoseconds, usual_hold
 from firedamp.series.readings import Readings, keeps_peaks, valid_range
-from firedamp.stored import Flags, Floats, Ints, Stored
 
 SHORTEST_FREEZE = 30
+FREEZE_MARGIN, FREEZE_OUTLIER = 1.5, 5
+"""In multiples of a flat run: see `_profile`."""
 # A flat line goes on across a dropout of up to this many steps.
 LONGEST_DROPOUT = 120
 
 
-class Habits(Stored):
+class SensorProfile(Stored):
     """How one sensor behaves in the training data."""
 
     hold: int
@@ -50,19 +52,21 @@ class Channel:
 
 
 def channel(
-    site: Site, grid: Grid, readings: Readings, known: Habits | None
-) -> tuple[Channel, Habits]:
-    """The channel by a sensor's known habits, or else by those that these readings show."""
+    site: Site, grid: TimeGrid, readings: Readings, known: SensorProfile | None
+) -> tuple[Channel, SensorProfile]:
+    """The channel by a sensor's known profile, or else by the one that these readings show."""
     if known:
         hold = known.hold
+    elif site.data.hold:
+        hold = to_nanoseconds(site.data.hold) + 1
     else:
-        hold = span(site.data.hold) + 1 if site.data.hold else usual_hold(reading_times(readings))
+        hold = usual_hold(reading_times(readings))
     mean, peak = grid.resampled(readings, hold)
 
     rows = np.flatnonzero(~np.isnan(mean))
     values = mean[rows]
     changed = (np.diff(values, prepend=np.nan) != 0) | (np.diff(rows, prepend=0) > LONGEST_DROPOUT)
-    habits = known or _habits(hold, values, changed)
+    profile = known or _profile(hold, values, changed)
 
     times = readings.clock.times
     alarms, masked = grid.rows(times[readings.off_scale]), grid.rows(times[readings.masked])
@@ -72,26 +76,26 @@ def channel(
     def through_fills(marked: Ints) -> Flags:
         state = np.where(np.isnan(mean), np.nan, 0.0)
         state[marked] = 1.0
-        return np.asarray(held(state, site.data.max_gap) == 1)
+        return np.asarray(forward_fill(state, site.data.max_gap) == 1)
 
-    frozen = through_fills(rows[since(changed) >= habits.frozen_after])
+    frozen = through_fills(rows[steps_since(changed) >= profile.frozen_after])
     off_scale, cut_off = through_fills(alarms), np.zeros(grid.size, dtype=bool)
     cut_off[masked[is_newest]] = True
     seen = peak if keeps_peaks(site, readings.name) else mean
-    signal = filled(seen, site.data.max_gap, *valid_range(site, readings.name))
+    signal = fill_short_gaps(seen, site.data.max_gap, *valid_range(site, readings.name))
     signal = np.where(frozen | off_scale, np.nan, signal)
-    return Channel(mean, peak, signal, frozen, off_scale, cut_off), habits
+    return Channel(mean, peak, signal, frozen, off_scale, cut_off), profile
 
 
-def _habits(hold: int, values: Floats, changed: Flags) -> Habits:
+def _profile(hold: int, values: Floats, changed: Flags) -> SensorProfile:
     """Frozen is half as long again as the longest flat run that was not itself a freeze.
 
     Real flat runs come in all lengths. Freezes stand apart, five times longer than the next.
     """
     inner = (values > values.min(initial=np.inf)) & (values < values.max(initial=-np.inf))
     runs = np.sort(np.diff(np.flatnonzero(changed), append=len(changed)))[-20:]
-    apart = np.flatnonzero(runs[1:] > np.maximum(5 * runs[:-1], SHORTEST_FREEZE))
+    apart = np.flatnonzero(runs[1:] > np.maximum(FREEZE_OUTLIER * runs[:-1], SHORTEST_FREEZE))
     # A switch rightly stays off for a whole weekend.
     longest = runs[apart[0]] if len(apart) and inner.any() else runs.max(initial=0)
-    frozen_after = max(SHORTEST_FREEZE, int(1.5 * longest))
-    return Habits(hold=hold, frozen_after=frozen_after, is_switch=not inner.any())
+    frozen_after = max(SHORTEST_FREEZE, int(FREEZE_MARGIN * longest))
+    return SensorProfile(hold=hold, frozen_after=frozen_after, is_switch=not inner.any())

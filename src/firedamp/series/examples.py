@@ -1,41 +1,45 @@
 """A clean series as examples to learn from: one table for each horizon."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import pandas as pd
 
-from firedamp.modelling.examples import Examples
+from firedamp.core.stored import Floats, Ints
+from firedamp.modelling.examples import Examples, Split
 from firedamp.schemas.errors import InputError
 from firedamp.series.channel import Channel
 from firedamp.series.cleaning import CleanSeries
 from firedamp.series.features import Features
-from firedamp.series.grid import SECOND, span
-from firedamp.stored import Floats, Ints
+from firedamp.series.grid import SECOND, to_nanoseconds
 
 USUAL_HORIZONS = ("3min", "10min")
-FEWEST_STEPS = 40
-# Of a longer log, stretches are sampled: fewer steps where there are many sensors.
-MOST_STEPS, MOST_READINGS = 150_000, 1_800_000
+FEWEST_STEPS, FEWEST_TO_FIT = 40, 5
+MOST_STEPS, MOST_READINGS, MOST_SENSORS_COUNTED = 150_000, 1_800_000, 60
+"""Of a longer log, stretches are sampled: fewer steps where there are many sensors."""
 OUTAGE_SHARE = 0.05
+"""The share of training rows in which one side sensor is blanked."""
 
 
 def horizons(series: CleanSeries) -> dict[str, int]:
     """Each horizon, with its length in steps."""
     step = series.plan.step
-    usual = [name for name in USUAL_HORIZONS if span(name) % step == 0]
+    usual = [name for name in USUAL_HORIZONS if to_nanoseconds(name) % step == 0]
     one_step = f"{step // (60 * SECOND)}min" if step % (60 * SECOND) == 0 else f"{step / SECOND:g}s"
     names = series.site.forecast.horizons or usual or [one_step]
-    if uneven := [name for name in names if span(name) % step]:
+    if uneven := [name for name in names if to_nanoseconds(name) % step]:
         raise InputError(
             f"forecast.horizons: {uneven[0]} is not a whole number of steps of {one_step}. "
             "Change it or data.step."
         )
-    return {name: span(name) // step for name in names}
+    return {name: to_nanoseconds(name) // step for name in names}
 
 
 def side_sensors(series: CleanSeries) -> tuple[list[str], list[str]]:
     """The sensors to learn from, and a note on each of the others."""
     site, kept, notes = series.site, [], []
-    alive = series.channels[site.data.target].real
+    alive = series.target.real
     for name, channel in series.channels.items():
         values = channel.signal[alive & channel.real]
         if name == site.data.target:
@@ -49,23 +53,6 @@ def side_sensors(series: CleanSeries) -> tuple[list[str], list[str]]:
         else:
             kept.append(name)
     return sorted(kept), notes
-
-
-def features(series: CleanSeries, steps: int) -> Features:
-    site, sides = series.site, side_sensors(series)[0]
-    if not steps and not sides:
-        raise InputError(
-            "A horizon of 0s estimates the target from other sensors, but none is left."
-        )
-    directed = tuple(name for name in sides if site.column(name).sign)
-    switches = tuple(name for name in sides if series.plan.sensors[name].is_switch)
-    return Features(
-        target=site.data.target,
-        sides=tuple(sides),
-        directed=directed,
-        switches=switches,
-        steps=steps,
-    )
 
 
 def labels(target: Channel, steps: int, limit: float | None = None) -> Floats:
@@ -82,37 +69,71 @@ def labels(target: Channel, steps: int, limit: float | None = None) -> Floats:
     return np.asarray(highest.where(known)[::-1])
 
 
-def series_examples(series: CleanSeries, horizon: str, steps: int) -> Examples:
-    site, spec = series.site, features(series, steps)
-    target = series.channels[spec.target]
-    y = labels(target, steps, site.forecast.limit)
-    rows: Ints = np.flatnonzero(~np.isnan(y) & target.real)
-    if len(rows) < (needed := FEWEST_STEPS + 4 * steps):
-        raise InputError(
-            f"Too few readings of {spec.target} for the horizon {horizon}: {len(rows)} steps can "
-            f"be learnt from, and training needs at least {needed}."
-        )
-    rows = _thinned(rows, steps, min(MOST_STEPS, MOST_READINGS // min(60, len(spec.sensors))))
-    x, sources = spec.table(series.channels, rows)
-    # Side sensors do fail, so the model meets each one's absence in training.
-    if len(spec.sensors) > 1 and spec.sides:
+@dataclass(frozen=True, kw_only=True)
+class SeriesExamples(Examples):
+    """Steps of the time grid. They are split by time, with a gap of one horizon."""
+
+    FOLDS, STANDARD_ERRORS = 3, 0
+
+    features: Features
+
+    @classmethod
+    def of(cls, series: CleanSeries, horizon: str, steps: int) -> Self:
+        site, sides = series.site, side_sensors(series)[0]
+        if not steps and not sides:
+            raise InputError(
+                "A horizon of 0s estimates the target from other sensors: none is left."
+            )
+        switches = {name for name in sides if series.plan.sensors[name].is_switch}
+        features = Features.for_horizon(site, sides, switches, steps)
+        y = labels(series.target, steps, site.forecast.limit)
+        rows: Ints = np.flatnonzero(~np.isnan(y) & series.target.real)
+        if len(rows) < (needed := FEWEST_STEPS + 4 * steps):
+            raise InputError(
+                f"Too few readings of {features.target} for the horizon {horizon}: {len(rows)} "
+                f"steps can be learnt from, and training needs at least {needed}."
+            )
+        sensors = min(MOST_SENSORS_COUNTED, len(features.sensors))
+        rows = _thinned(rows, steps, min(MOST_STEPS, MOST_READINGS // sensors))
+        x, sources = features.table(series.channels, rows), features.sources
+        # Side sensors do fail, so the model meets each one's absence in training.
         draws = np.random.default_rng(site.training.seed).random(len(rows)) / OUTAGE_SHARE
         for name, sensor in sources.items():
-            if sensor in spec.sides:
-                x[name] = x[name].mask(
-                    (draws * len(spec.sides)).astype(int) == spec.sides.index(sensor)
-                )
-    return Examples(
-        x,
-        y[rows],
-        group=rows,
-        base=target.signal[rows] if steps else np.zeros(len(rows)),
-        base_column=f"{spec.target} now" if steps else None,
-        gap=steps,
-        horizon=horizon,
-        forced=frozenset(name for name, sensor in sources.items() if site.column(sensor).force),
-        directions={n: site.column(s).sign for n, s in sources.items() if s in spec.directed},
-    )
+            if sensor in sides and sensors > 1:
+                x[name] = x[name].mask((draws * len(sides)).astype(int) == sides.index(sensor))
+        columns = {name: site.column(sensor) for name, sensor in sources.items()}
+        return cls(
+            x=x,
+            y=y[rows],
+            base=series.target.signal[rows] if steps else np.zeros(len(rows)),
+            base_column=f"{features.target} now" if steps else None,
+            horizon=horizon,
+            forced=frozenset(name for name in x if columns[name].force),
+            directions={n: c.sign for n, c in columns.items() if c.sign and sources[n] in sides},
+            overlap=max(1, 2 * steps),
+            fewest_rows=FEWEST_TO_FIT * cls.FOLDS + 3 * steps,
+            features=features,
+        )
+
+    def folds(self, count: int, seed: int) -> list[Split]:
+        """Rolling origin. The first has two blocks behind it: one is too little to learn from."""
+        parts = np.array_split(np.arange(len(self)), count + 2)[2:]
+        splits = [self._split_before(part) for part in parts if len(part)]
+        if usable := [split for split in splits if len(split.train) >= FEWEST_TO_FIT]:
+            return usable
+        raise InputError(
+            f"Too few readings for the horizon {self.horizon}: none are left to learn from "
+            "once some are set aside for testing. Add readings, or shorten the horizon."
+        )
+
+    def holdout(self, size: float) -> Split:
+        count = size if isinstance(size, int) else max(2, round(size * len(self)))
+        return self._split_before(np.arange(len(self))[-count:])
+
+    def _split_before(self, test: Ints) -> Split:
+        """Train on the examples whose labels end before the first test row."""
+        ends = self.rows + self.features.horizon_steps
+        return Split(np.flatnonzero(ends < self.rows[test[0]]), test)
 
 
 def _thinned(rows: Ints, steps: int, most: int) -> Ints:

@@ -1,99 +1,147 @@
-"""Lags, differences and rolling statistics, from the past only and scaled to the horizon."""
+"""Lags, differences and rolling statistics, from the past only and scaled to the horizon.
 
-from collections.abc import Iterator, Mapping
+A model stores its features as data. A later release may choose others in `Features.for_horizon`,
+but what `History` computes for a stored definition must never change.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
+from firedamp.core.stored import Floats, Ints, Stored
+from firedamp.schemas.site import Site
 from firedamp.series.channel import Channel
-from firedamp.series.filling import since
-from firedamp.stored import Floats, Ints, Stored
+from firedamp.series.filling import steps_since
+
+Statistic = Literal["lag", "mean", "max", "min", "volatility"]
+Form = Literal["", "above", "below"]
+
+WINDOWS_IN_HORIZONS = (1, 2, 8, 32)
 
 
-class Past:
-    """A signal's history at each step, reaching back no further than its last gap."""
+class Feature(Stored):
+    """A statistic of one sensor's last `steps`, or how far its reading is above or below that.
 
-    def __init__(self, signal: Floats) -> None:
-        self.now = signal
-        self._age = np.maximum(since(np.isnan(signal)) - 1, 0)
+    Volatility is the mean absolute change from step to step. A window is a power of two.
+    """
 
-    def lag(self, steps: int) -> Floats:
-        return self.now[np.arange(len(self.now)) - np.minimum(steps, self._age)]
-
-    def rolling(
-        self, how: np.ufunc, values: Floats, windows: list[int]
-    ) -> Iterator[tuple[int, Floats]]:
-        """`how` over each of the rising windows, which are powers of two; sums come as means.
-
-        Doubling the window, unlike a running sum, gives the same bits wherever the data begins.
-        """
-        total, width = values.copy(), 1
-        for window in windows:
-            while width < window:
-                earlier = total[:-width].copy()
-                how(total[width:], earlier, out=total[width:], where=self._age[width:] >= width)
-                width *= 2
-            yield window, total / (np.minimum(window, self._age + 1) if how is np.add else 1)
-
-
-class Features(Stored):
-    """The features for one horizon. Lags and windows count steps."""
-
-    target: str
-    sides: tuple[str, ...]
-    directed: tuple[str, ...]
-    """Sensors with a declared direction get no differences, which would turn it round."""
-    switches: tuple[str, ...]
-    """A forecast sees the state of these. Other side sensors count by their changes alone: levels
-    drift, and a model that had learnt them would pull towards how things used to be."""
+    sensor: str
+    form: Form
+    statistic: Statistic
     steps: int
 
     @property
-    def sensors(self) -> tuple[str, ...]:
-        return (self.target, *self.sides) if self.steps else self.sides
+    def name(self) -> str:
+        what = f"{self.form} {self.statistic} {self.steps}".strip()
+        return f"{self.sensor} {what.replace('above lag', 'change') if self.steps else 'now'}"
+
+
+class History:
+    """A signal's past at each step, reaching back no further than its last gap."""
+
+    def __init__(self, signal: Floats) -> None:
+        self._now, self._age = signal, np.maximum(steps_since(np.isnan(signal)) - 1, 0)
+        self._totals: dict[Statistic, tuple[int, Floats]] = {}
+
+    def values(self, feature: Feature) -> Floats:
+        past = self.statistic(feature.statistic, feature.steps)
+        if not feature.form:
+            return past
+        return self._now - past if feature.form == "above" else past - self._now
+
+    def statistic(self, name: Statistic, steps: int) -> Floats:
+        """Doubling the window, unlike a running sum, gives the same bits wherever data begins."""
+        if name == "lag":
+            return self._now[np.arange(len(self._now)) - np.minimum(steps, self._age)]
+        if name not in self._totals or self._totals[name][0] > steps:
+            first = abs(self._now - self.statistic("lag", 1)) if name == "volatility" else self._now
+            self._totals[name] = 1, first.copy()
+        how = {"max": np.maximum, "min": np.minimum}.get(name, np.add)
+        (width, total) = self._totals[name]
+        while width < steps:
+            earlier = total[:-width].copy()
+            how(total[width:], earlier, out=total[width:], where=self._age[width:] >= width)
+            width *= 2
+        self._totals[name] = width, total
+        return total / (np.minimum(steps, self._age + 1) if how is np.add else 1)
+
+
+class Features(Stored):
+    """The features for one horizon."""
+
+    target: str
+    horizon_steps: int
+    definitions: tuple[Feature, ...]
+    warm_up: int
+    """For so many steps after a gap, even the shortest window is not full."""
+    scales: tuple[str, ...]
+    """The features with which the size of an error grows."""
+
+    @classmethod
+    def for_horizon(cls, site: Site, sides: Sequence[str], switches: set[str], steps: int) -> Self:
+        """`sides` are the sensors other than the target, and `switches` those with two states."""
+        target, unit = site.data.target, 2 ** int(np.log2(max(2, steps)))
+        windows = [unit * multiple for multiple in WINDOWS_IN_HORIZONS]
+        chosen = {target: _of_target(windows)} if steps else {}
+        for name in sides:
+            # A difference would turn a declared direction round.
+            by_level = not steps or site.column(name).sign
+            chosen[name] = _levels(windows) if by_level else _changes(windows, name in switches)
+        definitions = tuple(
+            Feature(sensor=sensor, form=form, statistic=statistic, steps=length)
+            for sensor, own in chosen.items()
+            for form, statistic, length in own
+        )
+        order = ("volatility", "max", "min")
+        scales = tuple(f.name for name in order for f in definitions if f.statistic == name)
+        return cls(
+            target=target, horizon_steps=steps, definitions=definitions, warm_up=unit, scales=scales
+        )
 
     @property
-    def windows(self) -> list[int]:
-        unit = 2 ** int(np.log2(max(2, self.steps)))
-        return [unit, 2 * unit, 8 * unit, 32 * unit]
+    def sources(self) -> dict[str, str]:
+        """The sensor behind each feature."""
+        return {feature.name: feature.sensor for feature in self.definitions}
 
     @property
-    def history(self) -> int:
-        return self.windows[-1] + 1
+    def sensors(self) -> list[str]:
+        return list(dict.fromkeys(self.sources.values()))
 
-    def table(
-        self, channels: Mapping[str, Channel], rows: Ints
-    ) -> tuple[pd.DataFrame, dict[str, str]]:
-        """The features at the rising `rows`, and the sensor behind each."""
-        first = max(0, int(rows[0]) - self.history)
-        columns, sources = {}, {}
-        for sensor in self.sensors:
-            past = Past(channels[sensor].signal[first : rows[-1] + 1])
-            for what, values in self._of(sensor, past):
-                columns[f"{sensor} {what}"] = values[rows - first]
-                sources[f"{sensor} {what}"] = sensor
-        return pd.DataFrame(columns, copy=False), sources
+    @property
+    def lookback(self) -> int:
+        """In steps."""
+        return max(feature.steps for feature in self.definitions) + 1
 
-    def _of(self, sensor: str, past: Past) -> Iterator[tuple[str, Floats]]:
-        now, windows = past.now, self.windows
-        if not self.steps or sensor in self.directed:
-            yield "now", now
-            yield "lag 1", past.lag(1)
-            for window, mean in past.rolling(np.add, now, windows[1:3]):
-                yield f"mean {window}", mean
-            return
-        if sensor in (self.target, *self.switches):
-            yield "now", now
-        for steps in sorted({1, 2, windows[0]} if sensor == self.target else {1, windows[0]}):
-            yield f"change {steps}", now - past.lag(steps)
-        for window, mean in past.rolling(
-            np.add, now, windows if sensor == self.target else windows[1:]
-        ):
-            yield f"above mean {window}", now - mean
-        if sensor == self.target:
-            for window, highest in past.rolling(np.maximum, now, windows[:3]):
-                yield f"below max {window}", highest - now
-            for window, lowest in past.rolling(np.minimum, now, windows[:3]):
-                yield f"above min {window}", now - lowest
-            for window, moves in past.rolling(np.add, abs(now - past.lag(1)), windows[1:]):
-                yield f"unrest {window}", moves
+    def table(self, channels: Mapping[str, Channel], rows: Ints) -> pd.DataFrame:
+        """The features at the rising `rows`, indexed by them."""
+        first, columns = max(0, int(rows[0]) - self.lookback), {}
+        for sensor, own in groupby(self.definitions, lambda feature: feature.sensor):
+            history = History(channels[sensor].signal[first : rows[-1] + 1])
+            for feature in own:
+                columns[feature.name] = history.values(feature)[rows - first]
+        return pd.DataFrame(columns, rows, copy=False)
+
+
+def _of_target(windows: list[int]) -> Iterator[tuple[Form, Statistic, int]]:
+    yield "", "lag", 0
+    yield from (("above", "lag", steps) for steps in sorted({1, 2, windows[0]}))
+    yield from (("above", "mean", window) for window in windows)
+    yield from (("below", "max", window) for window in windows[:3])
+    yield from (("above", "min", window) for window in windows[:3])
+    yield from (("", "volatility", window) for window in windows[1:])
+
+
+def _changes(windows: list[int], with_state: bool) -> Iterator[tuple[Form, Statistic, int]]:
+    """Levels drift, and a model that had learnt them would pull towards how things used to be."""
+    if with_state:
+        yield "", "lag", 0
+    yield from (("above", "lag", steps) for steps in (1, windows[0]))
+    yield from (("above", "mean", window) for window in windows[1:])
+
+
+def _levels(windows: list[int]) -> Iterator[tuple[Form, Statistic, int]]:
+    yield from (("", "lag", steps) for steps in (0, 1))
+    yield from (("", "mean", window) for window in windows[1:3])

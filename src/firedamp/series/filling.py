@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from firedamp.stored import Flags, Floats, Ints
+from firedamp.core.stored import Flags, Floats, Ints
 
 ALPHA = 0.3
 # Older readings weigh next to nothing, and a fixed memory gives one answer from any window of data.
 MEMORY = 40
 
 
-def since(flags: Flags) -> Ints:
+def steps_since(flags: Flags) -> Ints:
     """Steps since the last true flag, the step before the first counting as one."""
     rows = np.arange(len(flags))
     return rows - np.maximum.accumulate(np.where(flags, rows, -1))
 
 
-def held(values: Floats, steps: int) -> Floats:
+def forward_fill(values: Floats, steps: int) -> Floats:
     """Each reading, repeated through at most `steps` empty rows after it."""
     if not (empty := np.isnan(values)).any():
         return values
-    age, rows = since(~empty), np.arange(len(values))
+    age, rows = steps_since(~empty), np.arange(len(values))
     return np.where((age <= steps) & (age <= rows), values[rows - age], np.nan)
 
 
@@ -41,13 +41,13 @@ def brown(windows: Floats, ahead: Ints, alpha: float = ALPHA) -> Floats:
     return np.asarray(a + b * ahead + c * ahead**2 / 2)
 
 
-def filled(values: Floats, steps: int, low: float, high: float) -> Floats:
+def fill_short_gaps(values: Floats, steps: int, low: float, high: float) -> Floats:
     """Fill the first `steps` rows of each gap: at that moment nobody knows how long it will be."""
     if not (empty := np.isnan(values)).any():
         return values
-    last = held(values, steps)
+    last = forward_fill(values, steps)
     rows = np.flatnonzero(empty & ~np.isnan(last))
-    ahead = since(~empty)[rows]
+    ahead = steps_since(~empty)[rows]
     padded = np.concatenate([np.full(MEMORY - 1, np.nan), last])
     windows = np.lib.stride_tricks.sliding_window_view(padded, MEMORY)[rows - ahead]
     # A parabola soon runs away, so it may fall no lower than the recent readings have been, and

@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from firedamp.reading import Table
+from firedamp.core.stored import Floats, Ints
+from firedamp.inputs.filesets import newest_time
+from firedamp.inputs.reader import Table
 from firedamp.schemas.errors import InputError
 from firedamp.schemas.site import duration
-from firedamp.series.readings import Readings, nanoseconds, run_starts
-from firedamp.stored import Floats, Ints
+from firedamp.series.readings import Readings, run_starts
 
 SECOND = 10**9
 HOUR = 3600 * SECOND
@@ -22,10 +23,12 @@ ROUND_STEPS = SECOND * np.array(
 MOST_STEPS = 40_000_000
 MOST_CELLS = 400_000_000
 SPACINGS_SAMPLED = 100_000
+JITTER, PUNCTUAL_SHARE = 0.1, 0.75
+"""How far a spacing may stray from a round one; the share on time that makes a rhythm."""
 
 
 @dataclass(frozen=True)
-class Grid:
+class TimeGrid:
     """Times are in nanoseconds since 1970."""
 
     start: int
@@ -38,8 +41,7 @@ class Grid:
         zones = {table.time.dt.tz for table in tables if table.time is not None}
         if None in zones and len(zones) > 1:
             raise InputError("Some files give time zones and others do not: set data.timezone.")
-        spans = [(int(times.min()), int(times.max())) for times in map(nanoseconds, tables)]
-        first, last = min(span[0] for span in spans), max(span[1] for span in spans)
+        first, last = min(int(table.nanoseconds.min()) for table in tables), newest_time(tables)
         start = first + (phase - first) % step
         size = -((start - last) // step) + 1
         rows = sum(len(table.frame) for table in tables)
@@ -66,11 +68,8 @@ class Grid:
         clock, values = readings.clock, readings.values
         if (cells := clock.cells.get((self.start, self.step))) is None:
             starts = run_starts(rows := self.rows(clock.times))
-            cells = clock.cells[self.start, self.step] = (
-                starts,
-                rows[starts],
-                np.diff(starts, append=len(rows)),
-            )
+            counts = np.diff(starts, append=len(rows))
+            cells = clock.cells[self.start, self.step] = starts, rows[starts], counts
         starts, rows, count = cells
 
         absent, present = np.isnan(values), values
@@ -94,7 +93,7 @@ class Grid:
         return mean, peak
 
 
-def span(text: str) -> int:
+def to_nanoseconds(text: str) -> int:
     """A site file's duration in nanoseconds."""
     return int(pd.Timedelta(duration(text)).as_unit("ns").value)
 
@@ -109,11 +108,8 @@ def usual_step(times: Ints) -> int:
     """The usual spacing, rounded where jitter has blurred a round one."""
     spacing = float(np.median(np.diff(times))) if len(times) > 1 else SECOND
     nearest = int(ROUND_STEPS[abs(ROUND_STEPS - spacing).argmin()])
-    return (
-        nearest
-        if abs(nearest - spacing) <= 0.1 * nearest
-        else max(1, round(spacing / SECOND)) * SECOND
-    )
+    is_round = abs(nearest - spacing) <= JITTER * nearest
+    return nearest if is_round else max(1, round(spacing / SECOND)) * SECOND
 
 
 def usual_phase(times: Ints, step: int) -> int:
@@ -130,14 +126,15 @@ def usual_hold(times: Ints) -> int:
     usual = np.median(spacings)
     punctual = spacings[abs(spacings - usual) < usual / 2]
     # A sensor without a rhythm has no overdue time, so its silence is a gap at once.
-    return int(np.quantile(punctual, 0.999)) if len(punctual) > 0.75 * len(spacings) else 0
+    has_rhythm = len(punctual) > PUNCTUAL_SHARE * len(spacings)
+    return int(np.quantile(punctual, 0.999)) if has_rhythm else 0
 
 
 def refuse_repeated_hour(table: Table) -> None:
     """Refuse local times that run through an hour twice: either reading could be the earlier."""
     if table.time is None or table.time.dt.tz is not None:
         return
-    times = nanoseconds(table)
+    times = table.nanoseconds
     jumps = np.diff(times)
     back = np.flatnonzero(jumps < 0)
     if len(back) > len(times) // 20:
@@ -154,7 +151,7 @@ def refuse_repeated_hour(table: Table) -> None:
 
 
 def _place(tables: Sequence[Table], time: int) -> str:
-    table = next(table for table in tables if (nanoseconds(table) == time).any())
-    row = int((nanoseconds(table) == time).argmax())
+    table = next(table for table in tables if (table.nanoseconds == time).any())
+    row = int((table.nanoseconds == time).argmax())
     assert table.time is not None
     return f"{table.time.iloc[row]} ({table.source}, line {table.frame.index[row]})"

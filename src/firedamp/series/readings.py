@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from firedamp import ledger
-from firedamp.reading import Table
+from firedamp.core.stored import Flags, Floats, Ints
+from firedamp.inputs import ledger
+from firedamp.inputs.reader import Table
 from firedamp.schemas.errors import InputError, cell_fault
 from firedamp.schemas.site import Site
-from firedamp.stored import Flags, Floats, Ints
 
 # An alarm, a power cut or over range marks a valid reading: the very event to predict.
 MEANINGS = ("valid", "alarm", "calibration", "fault")
@@ -66,11 +66,6 @@ def run_starts(values: Ints | Floats | Flags) -> Ints:
     return np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))[: len(values)]
 
 
-def nanoseconds(table: Table) -> Ints:
-    assert table.time is not None
-    return np.asarray(pd.DatetimeIndex(table.time).as_unit("ns").asi8)
-
-
 def keeps_peaks(site: Site, name: str) -> bool:
     return name == site.data.target or site.column(name).kind == "methane"
 
@@ -86,7 +81,7 @@ def valid_range(site: Site, name: str) -> tuple[float, float]:
 def sensors(site: Site, tables: Sequence[Table]) -> Iterator[Readings]:
     """One sensor at a time, so that a large log is never copied whole."""
     position = {code: name for name, column in site.columns.items() for code in column.codes}
-    times = _joined([nanoseconds(table) for table in tables])
+    times = _joined([table.nanoseconds for table in tables])
     if long := site.data.long:
         rows = pd.concat([table.frame for table in tables], ignore_index=True)
         verdicts, values = _verdicts(site, tables), rows[long.value].to_numpy()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from firedamp.stored import Flags, Floats
+from firedamp.core.stored import Flags, Floats
 
 STRETCH = 120
 # Below this lag-one autocorrelation, a reading says next to nothing about the next.

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from firedamp.stored import Floats
+from firedamp.core.stored import Floats
 
 SIMULATED_NOTE = "The data is SIMULATED: no figure from it says anything about a real mine."
 DAY = 1440

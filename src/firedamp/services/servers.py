@@ -2,19 +2,20 @@
 
 import os
 import secrets
-import socket
-import subprocess
 import sys
 import urllib.request
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
+from typing import IO, Literal, cast
 
-from firedamp.home import inside
+from firedamp.core.addresses import prefect_server
+from firedamp.core.home import inside
 from firedamp.schemas.errors import InputError
-from firedamp.services.addresses import prefect_server
 
+Kind = Literal["embedded", "prefect", "mlflow"]
+HOST = "firedamp.services.host"
 SECONDS_TO_START, SECONDS_TO_STOP = 300, 20
 
 
@@ -22,7 +23,7 @@ SECONDS_TO_START, SECONDS_TO_STOP = 300, 20
 class Server:
     kind: str
     url: str
-    process: subprocess.Popen[bytes]
+    process: Popen[bytes]
 
     def wait(self) -> None:
         """The port is open from the start, so one request waits until the server answers."""
@@ -36,47 +37,28 @@ class Server:
 
 
 @contextmanager
-def started(
-    kind: Literal["embedded", "prefect", "mlflow"],
-    port: int = 0,
-    env: Mapping[str, str] | None = None,
-) -> Iterator[Server]:
+def started(kind: Kind, port: int = 0, **variables: str) -> Iterator[Server]:
     """Start a server without waiting for it. Port 0 is any free one."""
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise InputError(
-            f"Port {port}: {error.strerror}. Choose another with --{kind}-port."
-        ) from None
     # A proxy cannot reach this machine's loopback, and must not see its traffic.
     if "127.0.0.1" not in (bypass := os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")):
         os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{bypass},127.0.0.1".strip(",")
-    with listener, inside("logs", f"{kind}.log").open("ab") as log:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        process = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "firedamp.services.host",
-                kind,
-                str(listener.fileno()),
-                str(os.getpid()),
-            ],
-            env={**os.environ, **(env or {})},
-            pass_fds=[listener.fileno()],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            # Ctrl-C must not reach it before the flow has told it what happened.
-            start_new_session=True,
+    env = os.environ | variables
+    command = [sys.executable, "-P", "-m", HOST, kind, str(port), str(os.getpid())]
+    with inside("logs", f"{kind}.log").open("ab") as log:
+        # In a session of its own, Ctrl-C does not reach it before the flow has told it so.
+        process = Popen(
+            command, stdin=DEVNULL, stdout=PIPE, stderr=log, env=env, start_new_session=True
         )
     try:
-        yield Server(kind, url, process)
+        with cast(IO[bytes], process.stdout) as answer:
+            bound = answer.readline().decode().strip()
+        if not bound.isdigit():
+            raise InputError(f"Port {port}: {bound}. Choose another with --{kind}-port.")
+        yield Server(kind, f"http://127.0.0.1:{bound}", process)
     finally:
         try:
             process.terminate()
-            with suppress(subprocess.TimeoutExpired):
+            with suppress(TimeoutExpired):
                 process.wait(SECONDS_TO_STOP)
         finally:
             process.kill()
@@ -98,7 +80,7 @@ def prefect_api() -> Iterator[Server | None]:
         return
     login = f"firedamp:{secrets.token_urlsafe()}"
     with (
-        started("embedded", env={"PREFECT_SERVER_API_AUTH_STRING": login}) as server,
+        started("embedded", PREFECT_SERVER_API_AUTH_STRING=login) as server,
         _environment(PREFECT_API_URL=f"{server.url}/api", PREFECT_API_AUTH_STRING=login),
     ):
         _embedded.append(server)

@@ -1,35 +1,15 @@
-"""The servers of `firedamp up`, and the sites that it serves."""
+"""The servers of `firedamp up`."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from filelock import Timeout
 
-from firedamp import sites
-from firedamp.home import home, write_whole
-from firedamp.operations.alerts import alert
+from firedamp.core.addresses import mlflow_server, prefect_server, up_lock
+from firedamp.core.home import home, write_whole
 from firedamp.schemas.errors import InputError
-from firedamp.schemas.site import Site
-from firedamp.services.addresses import mlflow_server, prefect_server, up_lock
 from firedamp.services.servers import Server, started
-
-
-def sites_to_serve(given: Sequence[str]) -> list[Site]:
-    """Those given, or else all that were trained here. A broken one of those stops no other."""
-    served: dict[str, Site] = {}
-    for site in given or sites.trained() or [sites.DEFAULT]:
-        try:
-            settings = sites.load(site)
-        except InputError as error:
-            if given:
-                raise
-            alert(site, "retrain failed", f"It is not scheduled. {error}", type(error).__name__)
-            continue
-        if served.setdefault(settings.name, settings) != settings:
-            raise InputError(f"Two of the sites are named {settings.name}.")
-        sites.remember(settings.name, site, None)
-    return list(served.values())
 
 
 @contextmanager

@@ -2,33 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from firedamp import ledger
-from firedamp.reading import Table
+from firedamp.inputs import ledger
+from firedamp.inputs.reader import Table
 from firedamp.schemas.errors import InputError
 from firedamp.schemas.site import Site
 
-COUNTER_NAME = re.compile(
-    r"(.*[ _])?(id|no\.?|nr\.?|number|index|row|#)|.*(序号|编号)", re.IGNORECASE
-)
+COUNTER_NAME = re.compile(r"(?i)(.*[ _])?(id|no\.?|nr\.?|number|index|row|#)|.*(序号|编号)")
+MOSTLY = 0.8
+"""The share of its values by which a column is taken to count or to name the rows."""
 
 
-@dataclass(frozen=True)
-class CleanTable:
-    site: Site
+class CleanTable(NamedTuple):
     record: pd.DataFrame
-    """Every row and column of the input, with masked values empty."""
-    factors: tuple[str, ...]
+    columns: tuple[str, ...]
     ledger: pd.DataFrame
     notes: tuple[str, ...]
-
-    @property
-    def target(self) -> pd.Series:
-        return self.record[self.site.data.target]
 
 
 def numbers_rows(values: pd.Series) -> bool:
@@ -38,7 +31,7 @@ def numbers_rows(values: pd.Series) -> bool:
         return False
     if COUNTER_NAME.fullmatch(str(values.name)):
         return True
-    return bool(known.min() in (0, 1) and (np.diff(np.sort(known)) == 1).mean() >= 0.8)
+    return bool(known.min() in (0, 1) and (np.diff(np.sort(known)) == 1).mean() >= MOSTLY)
 
 
 def clean_table(site: Site, tables: Sequence[Table]) -> CleanTable:
@@ -77,14 +70,11 @@ def clean_table(site: Site, tables: Sequence[Table]) -> CleanTable:
     notes += [f"{name} is constant, so it explains nothing." for name in constant]
     if len(constant) == len(factors) and len(labelled) > 1:
         faults.append(f"{tables[0].source}: no column but {data.target} varies and is a factor.")
-    faults += [
-        f"Column {name} holds text, so it cannot have a direction."
-        for name in factors
-        if site.column(name).direction and record[name].dtype.kind != "f"
-    ]
+    directed = [n for n in factors if site.column(n).direction and record[n].dtype.kind != "f"]
+    faults += [f"Column {name} holds text, so it cannot have a direction." for name in directed]
     if faults:
         raise InputError(*faults)
-    return CleanTable(site, record, tuple(factors), ledger.combined(changes), tuple(notes))
+    return CleanTable(record, (*factors, data.target), ledger.combined(changes), tuple(notes))
 
 
 def _not_a_factor(values: pd.Series, site: Site) -> str | None:
@@ -95,6 +85,6 @@ def _not_a_factor(values: pd.Series, site: Site) -> str | None:
         return None
     if numbers_rows(values):
         return "it only numbers the rows"
-    if values.dtype.kind != "f" and values.nunique() > 0.8 * values.count() > 1:
+    if values.dtype.kind != "f" and values.nunique() > MOSTLY * values.count() > 1:
         return "it only names the rows"
     return None

@@ -1,33 +1,39 @@
 """The registered model of a table: an emission, its bounds, its status and the air it needs."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from firedamp.bounds import answers, excess, explanation, reasons
+from firedamp.core.stored import Floats
+from firedamp.inputs.reader import Table
+from firedamp.jobs import Model, Provenance
+from firedamp.jobs.answers import Health, distance_outside, explanation
+from firedamp.modelling.examples import Examples
 from firedamp.modelling.predictor import Fit, Predictor
-from firedamp.provenance import Provenance
 from firedamp.schemas.site import Site
-from firedamp.stored import Flags, Floats, Stored
 from firedamp.tables.novelty import Novelty
 
-# This many widths outside its training range, a value is in another unit or mistyped.
-ABSURD = 10.0
-# A row is new in kind when its distance from the training rows widens its bounds this much.
-NOVEL = 3.0
+WRONG_UNIT_DISTANCE = 10.0
+"""This many widths outside its training range, a value is in another unit or mistyped."""
+NOVEL_WIDENING = 3.0
+"""A row is of a new kind when its distance from the training rows widens its bounds so much."""
+MOST_MISSING_IMPORTANCE = 0.75
+"""A row that lacks more of what the model relies on gets no answer."""
+MOST_ROWS_KEPT = 1000
+"""A larger table is a study and not a decision, so the prediction record leaves it out."""
 
 
-class TableModel(Stored):
+class TableModel(Model):
+    OPTIONS = ("explain",)
+
     kind: Literal["table"] = "table"
-    format: Literal[1] = 1
-    site: Site
-    provenance: Provenance
     predictor: Predictor
     novelty: Novelty
     ranges: dict[str, tuple[float, float]]
     categories: dict[str, tuple[str, ...]]
-    reach: dict[str, float]
+    importances: dict[str, float]
     floor: float
 
     @classmethod
@@ -40,7 +46,7 @@ class TableModel(Stored):
             novelty=Novelty.calibrated(fit, site.training.coverage),
             ranges={name: (x[name].min(), x[name].max()) for name in x if name in encoder.numbers},
             categories={name: tuple(sorted(x[name].dropna().unique())) for name in encoder.levels},
-            reach=dict.fromkeys(x, 0.0) | fit.predictor.reach(x),
+            importances=dict.fromkeys(x, 0.0) | fit.predictor.importances(x),
             floor=fit.examples.floor,
         )
 
@@ -58,66 +64,73 @@ class TableModel(Stored):
         numbers = [name for name, (low, high) in self.ranges.items() if high > low]
         return numbers + [name for name, seen in self.categories.items() if len(seen) > 1]
 
-    def best_guess(self, x: pd.DataFrame) -> Floats:
-        return self._guess(self.predictor.encoder(x))
+    def predict(
+        self, tables: Sequence[Table], *, latest: bool = False, explain: bool = False
+    ) -> pd.DataFrame:
+        return self.answer(pd.concat([table.frame for table in tables]), explain=explain)
 
-    def predict(self, x: pd.DataFrame, *, explain: bool = False) -> pd.DataFrame:
+    def following(self, site: Site) -> Self:
+        return self.replace(site=self.site.replace(ventilation=site.ventilation))
+
+    def inputs_to_keep(self, tables: Sequence[Table], latest: bool) -> pd.DataFrame | None:
+        frames = [table.frame for table in tables]
+        return pd.concat(frames) if sum(map(len, frames)) <= MOST_ROWS_KEPT else None
+
+    def contributions(self, examples: Examples) -> pd.DataFrame:
+        return self.predictor.contributions(examples.x)
+
+    def best_guess(self, z: Floats) -> Floats:
+        """The prediction for encoded rows."""
+        return np.maximum(self.predictor.of_encoded(z), self.floor)
+
+    def answer(self, x: pd.DataFrame, *, explain: bool = False) -> pd.DataFrame:
         """One row for each row of factors, in order."""
         x = x.reindex(columns=[*self.numbers, *self.texts])
-        half, lost = np.zeros((2, len(x)))
-        degraded, outside, absurd = np.zeros((3, len(x)), dtype=bool)
-        required = set(self.required)
-        faults: dict[str, Flags] = {}
-        for name in x:
-            if name in self.ranges:
-                values, (low, high) = x[name].to_numpy(), self.ranges[name]
-                if len(x) and low <= values.min() and values.max() <= high:
-                    continue
-                x[name] = values = np.where(
-                    np.isin(values, self.site.data.no_reading), np.nan, values
-                )
-                distance = excess(values, low, high)
-                least, most = self.site.column(name).range
-                wrong = (values < least) | (values > most) | (distance > ABSURD)
-            else:
-                distance = (x[name].notna() & ~x[name].isin(self.categories[name])).to_numpy(float)
-                wrong = np.zeros(len(x), dtype=bool)
-            missing = x[name].isna().to_numpy() & (name in required)
-            # Beyond the data, a factor's effect is known no better than to within its own size.
-            half += distance * (self.novelty.least + self.reach[name]) + missing * self.reach[name]
-            lost += missing * self.reach[name]
-            degraded |= missing
-            outside |= distance > 0
-            absurd |= wrong
-            faults |= {
-                f"{name} is missing.": missing,
-                f"{name} is outside the training data.": (distance > 0) & ~wrong,
-                f"{name} is impossible or in another unit.": wrong,
-            }
-
-        z = self.predictor.encoder(x)
-        near = self.novelty.half_widths(z)
-        novel = (
-            (near > NOVEL * self.novelty.least) & (self.novelty.least > 0) & ~degraded & ~outside
-        )
-        half, outside = half + near, outside | novel
-        faults["No training row is like this one."] = novel
-        prediction = self._guess(z)
+        for name in self.numbers:
+            if (blank := np.isin(x[name], self.site.data.no_reading)).any():
+                x[name] = x[name].mask(blank)
+        health, z = self._health(x), self.predictor.encoder(x)
+        prediction, half_width = self.best_guess(z), self.novelty.half_widths(z)
+        novel = half_width > NOVEL_WIDENING * (self.novelty.least or np.inf)
+        health.mark("extrapolating", novel & health.is_ok, "No training row is like this one.")
+        half_width = half_width + health.widening
         numbers = {
             "prediction": prediction,
-            "lower": np.maximum(prediction - half, self.floor),
-            "upper": prediction + half,
+            "lower": np.maximum(prediction - half_width, self.floor),
+            "upper": prediction + half_width,
         }
         if air := self.site.ventilation:
             # Q = 100·q·K / (limit − intake), in m³/min.
             numbers["air_needed"] = 100 * numbers["upper"] * air.k / (air.limit - air.intake)
         if explain:
             numbers |= explanation(prediction, self.predictor.contributions(x))
-        blind = x[self.required].isna().all(axis=1).to_numpy() if degraded.any() else degraded
-        frame = answers(
-            numbers, degraded, outside, absurd | blind | (lost > 0.75 * sum(self.reach.values()))
-        )
-        return frame.assign(reason=reasons(faults, len(x))) if explain else frame
+        return health.answers(numbers, explain)
 
-    def _guess(self, z: Floats) -> Floats:
-        return np.maximum(self.predictor.of_encoded(z), self.floor)
+    def _health(self, x: pd.DataFrame) -> Health:
+        """What is missing, new or impossible in each row."""
+        health, lost, required = Health(len(x)), np.zeros(len(x)), set(self.required)
+        for name, values in x.items():
+            importance, wrong = self.importances[name], np.zeros(len(x), dtype=bool)
+            if name in self.ranges:
+                (low, high), (least, most) = self.ranges[name], self.site.column(name).range
+                if low <= values.min(skipna=False) and values.max() <= high:
+                    continue
+                distance = distance_outside(values.to_numpy(), low, high)
+                wrong = ((values < least) | (values > most)).to_numpy() | (
+                    distance > WRONG_UNIT_DISTANCE
+                )
+            else:
+                distance = (values.notna() & ~values.isin(self.categories[name])).to_numpy(float)
+            missing = values.isna().to_numpy() & (name in required)
+            lost += missing * importance
+            # Beyond the data, a factor's effect is known no better than to within its own size.
+            health.widening += distance * (self.novelty.least + importance) + missing * importance
+            health.mark("degraded", missing, f"{name} is missing.")
+            health.mark(
+                "extrapolating", (distance > 0) & ~wrong, f"{name} is outside the training data."
+            )
+            health.mark("unknown", wrong, f"{name} is impossible or in another unit.")
+        health.mark("unknown", lost > MOST_MISSING_IMPORTANCE * sum(self.importances.values()))
+        if required and not health.is_ok.all():
+            health.mark("unknown", x[self.required].isna().all(axis=1).to_numpy())
+        return health

@@ -4,12 +4,14 @@ from typing import Self
 
 import numpy as np
 
-from firedamp.bounds import conformal
+from firedamp.core.stored import Floats, Stored, StoredFloats
+from firedamp.jobs.answers import conformal_quantile
 from firedamp.modelling.predictor import Fit
-from firedamp.stored import Floats, Stored, StoredFloats
 
 MOST_LANDMARKS = 1000
 ROWS_AT_ONCE = 256
+LEAST_USUAL_DISTANCE = 0.5
+"""In standard deviations. Within the usual distance, being nearer still says little."""
 
 
 class Novelty(Stored):
@@ -26,12 +28,11 @@ class Novelty(Stored):
         distances = np.concatenate(
             [_nearest(z[test], z[np.intersect1d(marks, train)]) for train, test in fit.splits]
         )
-        # Within the usual distance, being nearer still says little.
-        usual = max(float(np.median(distances)), 0.5)
+        usual = max(float(np.median(distances)), LEAST_USUAL_DISTANCE)
         return cls(
             landmarks=z[marks],
-            least=conformal(errors, coverage),
-            per_distance=conformal(errors / np.maximum(distances, usual), coverage),
+            least=conformal_quantile(errors, coverage),
+            per_distance=conformal_quantile(errors / np.maximum(distances, usual), coverage),
         )
 
     def half_widths(self, z: Floats) -> Floats:

@@ -6,15 +6,15 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from firedamp.core.stored import Ints
 from firedamp.modelling.encoding import Encoder
-from firedamp.stored import Ints
 
-# The root-mean-square difference between twins, in standard deviations of each factor. Two rows
-# that are much nearer to each other than to any third are twins at a greater distance.
-NEAR, NEAR_AS_A_PAIR = 0.25, 0.6
+NEAR, NEAR_AS_A_PAIR, PAIR_ISOLATION = 0.25, 0.6, 1.4
+"""The root-mean-square difference between twins, in standard deviations of each factor. Two rows
+may differ by the second figure if any third row is at least the last figure times as far."""
 NEIGHBOURS = 8
-# Among more rows, near ones are a sample of the data and no leak. Only exact repeats are grouped.
-MOST_ROWS = 20_000
+FEWEST_ROWS, MOST_ROWS = 10, 20_000
+"""Fewer rows cannot be grouped. Among more, near ones are no leak, and only repeats are grouped."""
 
 
 def twin_groups(x: pd.DataFrame) -> Ints:
@@ -22,13 +22,13 @@ def twin_groups(x: pd.DataFrame) -> Ints:
     z = Encoder.fit(x)(x)
     z /= np.sqrt(max(1, z.any(axis=0).sum()))
     distinct, row = np.unique(z, axis=0, return_inverse=True)
-    if len(distinct) < 10:
+    if len(distinct) < FEWEST_ROWS:
         return np.arange(len(x))
     if len(distinct) > MOST_ROWS:
         return row
     distance, neighbour = KDTree(distinct).query(distinct, NEIGHBOURS)
     nearest = neighbour[:, 1]
-    apart = 1.4 * distance[:, 1] < np.minimum(distance[:, 2], distance[nearest, 2])
+    apart = PAIR_ISOLATION * distance[:, 1] < np.minimum(distance[:, 2], distance[nearest, 2])
     distance[apart & (nearest[nearest] == np.arange(len(nearest))), 1] *= NEAR / NEAR_AS_A_PAIR
     # In dense data twins chain into one group, so "near" tightens until the groups can be dealt.
     for near in NEAR / 2.0 ** np.arange(8):

@@ -1,73 +1,65 @@
 """A model as an MLflow pyfunc: JSON for what was learnt, source for the code, and no pickle."""
 
-import shutil
+import hashlib
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
+from importlib import resources
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 
-import mlflow.pyfunc
 import pandas as pd
+import xgboost
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model as Manifest
 from mlflow.models import ModelSignature
+from mlflow.pyfunc import PyFuncModel, save_model
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
-import firedamp
-from firedamp import models
-from firedamp.reading import Table
-from firedamp.tracking.runs import Run
+from firedamp.inputs.reader import Table
+from firedamp.jobs import Model
+from firedamp.modelling.parts import stored_types
+from firedamp.modelling.recipes import recipe_named
+from firedamp.pipeline.formats import load_json
+from firedamp.tracking.pyfunc import Pyfunc
+from firedamp.tracking.runs import LONGEST_PARAM, Run
 from firedamp.tracking.store import client
 
-REQUIREMENTS = (
-    *("charset-normalizer", "cronsim", "filelock", "mlflow", "numpy", "pandas", "pyarrow"),
-    *("pydantic", "python-calamine", "xgboost-cpu"),
-)
-NOT_NEEDED_TO_PREDICT = shutil.ignore_patterns(
-    *(
-        "__pycache__",
-        "cli",
-        "conf",
-        "evaluation",
-        "flows",
-        "operations",
-        "report",
-        "sampler",
-        "services",
-    ),
-    *("tasks", "tuning"),
+CARRIED = "core evaluation inputs jobs modelling pipeline schemas series tables tracking"
+REQUIRED = (
+    "charset-normalizer cronsim filelock mlflow numpy pandas pyarrow pydantic python-calamine"
 )
 EXAMPLE_ROWS = 40
 
 
 def log_model(
     run: Run,
-    model: models.Model,
+    model: Model,
     tables: Sequence[Table],
     params: Mapping[str, Any],
     metrics: Mapping[str, float],
 ) -> str:
     """Log the model with its metrics, and return its id. It is ready only once it is whole."""
     mlflow_client, name = client(), model.site.training.recipe
-    logged = mlflow_client.create_logged_model(
-        run.experiment, name, run.id, params={key: str(v)[:6000] for key, v in params.items()}
-    )
-    example, signature = _described(model, tables)
+    texts = {key: str(value)[:LONGEST_PARAM] for key, value in params.items()}
+    logged = mlflow_client.create_logged_model(run.experiment, name, run.id, params=texts)
     with tempfile.TemporaryDirectory() as scratch:
-        data, code, saved = (Path(scratch, part) for part in ("model.json", "firedamp", "model"))
+        data = Path(scratch, "model.json")
+        saved = Path(scratch, "model")
+        code = _carried_code(scratch)
         data.write_text(model.model_dump_json(), encoding="utf-8")
-        root = Path(firedamp.__file__).parent
-        shutil.copytree(root, code, ignore=NOT_NEEDED_TO_PREDICT)
-        mlflow.pyfunc.save_model(
+        # The example is answered by the model as stored, which also shows that it loads.
+        example, signature = _described(load_json(data), tables)
+        save_model(
             saved,
-            loader_module="firedamp.tracking.pyfunc",
+            loader_module=f"{code.name}.tracking.pyfunc",
             data_path=str(data),
             code_paths=[str(code)],
             mlflow_model=Manifest(run_id=run.id, model_id=logged.model_id),
             signature=signature,
             input_example=example,
-            pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+            pip_requirements=_requirements(recipe_named(name).regressor),
         )
         mlflow_client.log_model_artifacts(logged.model_id, str(saved))
     mlflow_client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)])
@@ -76,7 +68,47 @@ def log_model(
     return str(logged.model_id)
 
 
-def _described(model: models.Model, tables: Sequence[Table]) -> tuple[pd.DataFrame, ModelSignature]:
+def as_pyfunc(model: Model, folder: Path) -> PyFuncModel:
+    """What MLflow would load from the folder, but around this model and not the carried code."""
+    manifest = Manifest.load(folder)
+    loaded = PyFuncModel(manifest, Pyfunc(model), model_id=manifest.model_id)
+    loaded.input_example = manifest.load_input_example(str(folder))
+    return loaded
+
+
+def _carried_code(folder: str) -> Path:
+    """Copy the source as a package named for its content.
+
+    MLflow puts it first on `sys.path`. Under the name `firedamp` it would hide the installed
+    package, and every other model's code.
+    """
+    sources = {Path("__init__.py"): b""}
+    for package in CARRIED.split():
+        root = Path(str(resources.files(f"firedamp.{package}")))
+        sources |= {
+            package / p.relative_to(root): p.read_bytes() for p in sorted(root.rglob("*.py"))
+        }
+    code = Path(folder, f"firedamp_{hashlib.sha256(b''.join(sources.values())).hexdigest()[:12]}")
+    for path, source in sources.items():
+        (code / path).parent.mkdir(parents=True, exist_ok=True)
+        (code / path).write_bytes(re.sub(rb"(?<=from )firedamp\b", code.name.encode(), source))
+    return code
+
+
+def _requirements(regressor: Any) -> list[str]:
+    names = REQUIRED.split()
+    if hasattr(regressor, "fit"):
+        owners = {**packages_distributions(), "xgboost": []}
+        for held in ("sklearn", "skops", *stored_types(regressor)):
+            names += owners.get(held.partition(".")[0], [])
+    return [
+        *(f"{name}=={version(name)}" for name in dict.fromkeys(names)),
+        f"xgboost-cpu=={xgboost.__version__}; sys_platform != 'darwin'",
+        f"xgboost=={xgboost.__version__}; sys_platform == 'darwin'",
+    ]
+
+
+def _described(model: Model, tables: Sequence[Table]) -> tuple[pd.DataFrame, ModelSignature]:
     table, data = tables[-1], model.site.data
     example = table.frame.filter([*model.numbers, *model.texts]).tail(EXAMPLE_ROWS)
     inputs: list[Any] = [ColSpec(AnyType(), name) for name in data.time]
@@ -89,13 +121,12 @@ def _described(model: models.Model, tables: Sequence[Table]) -> tuple[pd.DataFra
         loose = name in model.texts or values is None or not (values.iloc[:10_000] % 1).any()
         inputs.append(ColSpec(AnyType() if loose else "double", name, name in model.required))
 
-    answers = models.predict(model, models.read(model, example))
+    answers = model.predict(model.read(example))
     kinds = {"time": "datetime", "horizon": "string", "status": "string", "warning": "boolean"}
-    options = ["explain", "latest"] if model.site.is_series else ["explain"]
     return example, ModelSignature(
         Schema(inputs),
         Schema([ColSpec(kinds.get(name, "double"), name) for name in answers]),
-        ParamSchema([ParamSpec(name, "boolean", False) for name in options]),
+        ParamSchema([ParamSpec(name, "boolean", False) for name in model.OPTIONS]),
     )
 
 
@@ -103,6 +134,4 @@ def _time_columns(time: pd.Series, names: Sequence[str]) -> pd.DataFrame:
     """Times spread over as many columns as the site's files have."""
     parts = {1: ["%Y-%m-%d %H:%M:%S%z"], 2: ["%Y-%m-%d", "%H:%M:%S"]}
     formats = parts.get(len(names), ["%Y", "%m", "%d", "%H", "%M", "%S"])
-    return pd.DataFrame(
-        {name: time.dt.strftime(f) for name, f in zip(names, formats, strict=False)}
-    )
+    return pd.DataFrame(dict(zip(names, map(time.dt.strftime, formats), strict=False)))

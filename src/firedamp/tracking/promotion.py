@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from firedamp.home import lock
+from firedamp.core.home import lock
 from firedamp.schemas.errors import InputError
 from firedamp.tracking import registry, runs
 from firedamp.tracking.store import client
@@ -28,7 +28,7 @@ class Change:
 def history(site: str) -> list[Change]:
     """Oldest first. A move made in MLflow itself is noticed and recorded here."""
     with lock(f"aliases-{site}"):
-        found = runs.search(client(), HISTORY, f"params.site = '{site}'", 10_000, deleted=True)
+        found = runs.search(HISTORY, f"params.site = '{site}'", 10_000, deleted=True)
         changes = [
             Change(p["when"], p["action"], int(p["version"]) or None, p["who"], p["why"])
             for p in sorted((run.data.params for run in found), key=lambda p: int(p["number"]))

@@ -6,23 +6,25 @@ from typing import Any
 
 import pandas as pd
 
-from firedamp import models
+from firedamp.jobs import Model
+from firedamp.pipeline.formats import load_json
 
 
 @dataclass(frozen=True)
 class Pyfunc:
-    model: models.Model
+    model: Model
 
     def predict(self, data: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        answers = models.predict(self.model, models.read(self.model, data), **(params or {}))
+        answers = self.model.predict(self.model.read(data), **(params or {}))
         if "warning" in answers:
             # MLflow's server cannot write pandas' own missing value as JSON.
             answers["warning"] = answers["warning"].to_numpy(object, na_value=None)
-        return answers if self.model.site.is_series else answers.set_axis(data.index)
+        return answers if "time" in answers else answers.set_axis(data.index)
 
-    def get_raw_model(self) -> models.Model:
+    def get_raw_model(self) -> Model:
         return self.model
 
 
 def _load_pyfunc(path: str) -> Pyfunc:
-    return Pyfunc(models.load(Path(path)))
+    # Whoever runs the code that a model carries has trusted the model already.
+    return Pyfunc(load_json(Path(path), is_trusted=lambda name: True))

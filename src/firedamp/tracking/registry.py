@@ -1,19 +1,21 @@
 """Registered versions and their aliases. Which model is live is `champion`, whoever set it."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 
-from firedamp.home import lock
+from firedamp.core.home import lock
 from firedamp.schemas.errors import InputError, suggestion
+from firedamp.tracking.runs import LONGEST_TAG
 from firedamp.tracking.store import client
 
 if TYPE_CHECKING:
-    from firedamp.models import Model
+    from firedamp.jobs import Model
 
 ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 
@@ -31,10 +33,8 @@ def aliases(site: str) -> dict[str, int]:
 def require(site: str) -> None:
     names = [model.name for model in client().search_registered_models(max_results=1000)]
     if site not in names:
-        advice = suggestion(site, names) if names else ""
-        raise InputError(
-            f'No model of "{site}" is registered: run `firedamp train`. {advice}'.strip()
-        )
+        advice = f" {suggestion(site, names)}" if names else ""
+        raise InputError(f'No model of "{site}" is registered: run `firedamp train`.{advice}')
 
 
 def details(site: str, version: int) -> Any:
@@ -49,21 +49,23 @@ def details(site: str, version: int) -> Any:
 
 def load(site: str, version: int | None = None) -> tuple["Model", int]:
     """A version, or else the champion, run by the installed code."""
-    from firedamp import models
+    from firedamp.pipeline.formats import load_json
 
     if version is None and (version := aliases(site).get("champion")) is None:
         require(site)
         raise InputError(
             f"{site} has no champion: choose one with `firedamp promote {site} VERSION`."
         )
-    mlflow = client()
+    with downloaded(site, version, "/data/model.json") as path:
+        return load_json(path), version
+
+
+@contextmanager
+def downloaded(site: str, version: int, part: str = "") -> Iterator[Path]:
     details(site, version)
-    source = mlflow.get_model_version_download_uri(site, str(version))
+    source = (mlflow := client()).get_model_version_download_uri(site, str(version)) + part
     with tempfile.TemporaryDirectory() as folder:
-        path = download_artifacts(
-            f"{source}/data/model.json", dst_path=folder, tracking_uri=mlflow.tracking_uri
-        )
-        return models.load(Path(path)), version
+        yield Path(download_artifacts(source, dst_path=folder, tracking_uri=mlflow.tracking_uri))
 
 
 def register(site: str, about: str, run_id: str, model_id: str, tags: Mapping[str, str]) -> int:
@@ -86,4 +88,4 @@ def annotate(site: str, version: int, description: str, tags: Mapping[str, str])
     mlflow = client()
     mlflow.update_model_version(site, str(version), description)
     for name, value in tags.items():
-        mlflow.set_model_version_tag(site, str(version), name, value)
+        mlflow.set_model_version_tag(site, str(version), name, value[:LONGEST_TAG])

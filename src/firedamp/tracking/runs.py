@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
-from firedamp.reading import write_csv
-from firedamp.services.addresses import mlflow_server
+from firedamp.core.addresses import mlflow_server
+from firedamp.core.csv import write_csv
 from firedamp.tracking.store import artifact_root, client
 
 FLOW_RUN_TAG = "prefect.flow_run_id"
+LONGEST_PARAM, LONGEST_TAG = 6000, 5000
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,12 @@ class Run:
         """`curves` are stepped metrics, as (name, step, value). Users' text never goes in a key."""
         now = int(time.time() * 1000)
         points = [*((name, 0, value) for name, value in (metrics or {}).items()), *curves]
+        finite = [(name, step, value) for name, step, value in points if math.isfinite(value)]
         client().log_batch(
             self.id,
-            [
-                Metric(name, float(value), now, step, model_id=model_id)
-                for name, step, value in points
-                if math.isfinite(value)
-            ],
-            [Param(name, str(value)[:6000]) for name, value in (params or {}).items()],
-            [RunTag(name, str(value)[:5000]) for name, value in (tags or {}).items()],
+            [Metric(name, float(v), now, step, model_id=model_id) for name, step, v in finite],
+            [Param(name, str(value)[:LONGEST_PARAM]) for name, value in (params or {}).items()],
+            [RunTag(name, str(value)[:LONGEST_TAG]) for name, value in (tags or {}).items()],
         )
 
     def attach(self, files: Mapping[str, str | pd.DataFrame]) -> None:
@@ -100,9 +97,8 @@ def experiment(name: str, description: str) -> str:
 
 
 def start(experiment_id: str, name: str, tags: Mapping[str, str]) -> Run:
-    return Run(
-        client().create_run(experiment_id, None, dict(tags), name).info.run_id, experiment_id
-    )
+    made = client().create_run(experiment_id, None, dict(tags), name)
+    return Run(made.info.run_id, experiment_id)
 
 
 @contextmanager
@@ -128,10 +124,9 @@ def close_abandoned(flow_run_id: str) -> None:
         mlflow.set_terminated(run.info.run_id, "KILLED")
 
 
-def search(
-    mlflow: MlflowClient, name: str, query: str, most: int, *, deleted: bool = False
-) -> list[Any]:
+def search(name: str, query: str, most: int, *, deleted: bool = False) -> list[Any]:
     """An experiment's runs, newest first."""
+    mlflow = client()
     if (found := mlflow.get_experiment_by_name(name)) is None:
         return []
     view = ViewType.ALL if deleted else ViewType.ACTIVE_ONLY

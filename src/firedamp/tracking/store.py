@@ -12,8 +12,8 @@ from pathlib import Path
 import mlflow
 from mlflow import MlflowClient
 
-from firedamp.home import home, lock, write_whole
-from firedamp.services.addresses import mlflow_server
+from firedamp.core.addresses import mlflow_server
+from firedamp.core.home import home, lock, write_whole
 
 # Every place where MLflow stores a path in full.
 PATH_COLUMNS = {
@@ -52,13 +52,13 @@ def local_store() -> str:
     database, marker = home() / "mlflow.db", home() / "mlflow.version"
     release = mlflow.__version__.rpartition(".")[0]
     with lock("mlflow"):
-        written_by = marker.read_text() if marker.exists() else release
+        written_by = marker.read_text() if marker.exists() else "unknown"
         if not database.exists():
             _build(database, None)
         elif written_by != release:
             shutil.copy(database, backup := database.with_suffix(f".{written_by}.backup"))
             _build(database, backup)
-        if written_by != release or not marker.exists():
+        if written_by != release:
             write_whole(marker, release)
         _rehome(database)
     return f"sqlite:///{database}"

@@ -10,60 +10,49 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xgboost
 
 import firedamp
-from firedamp.data import Cleaned
-from firedamp.jobs import Evaluation
-from firedamp.learning import Selection, Tuning
+from firedamp.jobs import Job
+from firedamp.modelling.learning import Selection, Tuning
 from firedamp.modelling.regressors import trees
+from firedamp.modelling.tuning import Trial
+from firedamp.pipeline.results import Learnt
 from firedamp.schemas.site import Site
 from firedamp.tracking.runs import Run
-from firedamp.tuning.engine import Trial
 
-LIBRARIES = (
-    "firedamp",
-    "mlflow",
-    "numpy",
-    "optuna",
-    "pandas",
-    "pandera",
-    "prefect",
-    "scikit-learn",
-    "xgboost-cpu",
-)
+LIBRARIES = ("mlflow", "numpy", "optuna", "pandas", "pandera", "prefect", "scikit-learn")
 TRIALS_AS_RUNS = 3
 
 
 def log_settings(run: Run, site: Site) -> None:
-    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    versions = {name: version(name) for name in ("firedamp", *LIBRARIES)}
+    versions |= {"python": platform.python_version(), "xgboost": xgboost.__version__}
     tags = {"firedamp.version": versions["firedamp"]}
     if (checkout := Path(firedamp.__file__).parents[2] / ".git").exists():
-        describe = ["git", "--git-dir", str(checkout), "rev-parse", "HEAD"]
-        tags["mlflow.source.git.commit"] = subprocess.run(
-            describe, capture_output=True, text=True
-        ).stdout.strip()
+        found = subprocess.run(
+            ["git", "--git-dir", checkout, "rev-parse", "HEAD"], capture_output=True
+        )
+        tags["mlflow.source.git.commit"] = found.stdout.decode().strip()
     if site.is_simulated:
         tags["data"] = "simulated"
     run.log({"target": site.data.target, "seed": site.training.seed}, tags=tags)
-    run.attach(
-        {
-            "site.json": site.model_dump_json(indent=2),
-            "versions.json": json.dumps(versions, indent=2),
-        }
-    )
+    files = {"site.json": site.model_dump(mode="json"), "versions.json": versions}
+    run.attach({name: json.dumps(it, indent=2, ensure_ascii=False) for name, it in files.items()})
 
 
-def log_data(run: Run, cleaned: Cleaned, findings: Sequence[str], sha256: str) -> None:
-    site, record = cleaned.site, cleaned.record
-    run.log_input(site.name, site.data.path, sha256, len(record))
-    run.log({"data_sha256": sha256, "rows": len(record)}, {"ledger_entries": len(cleaned.ledger)})
-    run.attach(
-        {
-            "data/snapshot.parquet": record,
-            "data/ledger.csv": cleaned.ledger,
-            "data/findings.txt": "\n".join([*findings, "Validation found no fault."]),
-        }
-    )
+def log_data(run: Run, job: Job, sha256: str) -> None:
+    run.log_input(job.site.name, job.site.data.path, sha256, len(job.record))
+    run.log({"data_sha256": sha256, "rows": len(job.record)}, {"ledger_entries": len(job.ledger)})
+    run.attach({"data/snapshot.parquet": job.record, "data/ledger.csv": job.ledger})
+    run.attach({"data/findings.txt": "\n".join([*job.notes, "Validation found no fault."])})
+
+
+def log_tuning(run: Run, learnt: Learnt) -> None:
+    for selection, tuning in zip(learnt.selections, learnt.tunings, strict=True):
+        log_search(run, selection, tuning)
+        log_best_trials(run, tuning, selection.examples.horizon)
+    run.attach({"holdout.csv": learnt.evaluation.scored})
 
 
 def by_horizon(values: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
@@ -72,28 +61,24 @@ def by_horizon(values: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     return flat | {f"{h}/{name}": v for h, own in values.items() if h for name, v in own.items()}
 
 
-def parameters(selections: Sequence[Selection], tunings: Sequence[Tuning]) -> dict[str, Any]:
-    training = selections[0].training
+def parameters(learnt: Learnt) -> dict[str, Any]:
     own = {}
-    for selection, tuning in zip(selections, tunings, strict=True):
+    for selection, tuning in zip(learnt.selections, learnt.tunings, strict=True):
         final = selection.final
         own[selection.examples.horizon] = {
             **final.recipe.fixed,
             **(final.residuals.splitting if final.recipe.regressor is trees else {}),
             **tuning.params,
-            **{f"final_{k}": v for k, v in tuning.final.items() if v != tuning.params[k]},
+            **{f"final_{k}": v for k, v in tuning.final.items() if v != tuning.params.get(k)},
             "features": ", ".join(final.selected),
             "trials": len(tuning.trials),
         } | ({"lasso_alpha": final.path.alpha} if final.path else {})
-    return {
-        "recipe": training.recipe,
-        "sampler": training.sampler,
-        "seed": training.seed,
-    } | by_horizon(own)
+    chosen = learnt.model.site.training.model_dump(include={"recipe", "sampler", "seed"})
+    return by_horizon(own) | chosen
 
 
-def metrics(evaluation: Evaluation, tunings: Sequence[Tuning]) -> dict[str, float]:
-    pairs = zip(evaluation.metrics.items(), tunings, strict=True)
+def metrics(learnt: Learnt) -> dict[str, float]:
+    pairs = zip(learnt.evaluation.metrics.items(), learnt.tunings, strict=True)
     return by_horizon({h: found | {"cv_rmse": tuning.cv_rmse} for (h, found), tuning in pairs})
 
 
@@ -101,15 +86,11 @@ def log_search(run: Run, selection: Selection, tuning: Tuning) -> None:
     final, horizon = selection.final, selection.examples.horizon
     folder = f"{horizon}/" if horizon else ""
     if final.path:
-        encoder = final.bare.encoder
-        chosen = np.isin(np.arange(len(encoder.names)), final.bare.reduction.columns)
-        table = {
-            "factor": encoder.names,
-            "coefficient": final.path.coefficients,
-            "selected": chosen,
-        }
+        encoder = final.anchored.encoder
+        chosen = np.isin(np.arange(len(encoder.names)), final.anchored.reduction.columns)
+        table = {"factor": encoder.names, "coefficient": final.path.coefficients}
         order = np.argsort([encoder.given.index(name) for name in encoder.factors], kind="stable")
-        run.attach({f"{folder}lasso.csv": pd.DataFrame(table).iloc[order]})
+        run.attach({f"{folder}lasso.csv": pd.DataFrame(table | {"selected": chosen}).iloc[order]})
     if tuning.trials:
         log_trials(run, tuning.trials, folder)
 
@@ -136,13 +117,7 @@ def log_trials(run: Run, trials: Sequence[Trial], folder: str = "") -> None:
         for number, trial in enumerate(trials)
     )
     run.attach({f"{folder}trials.csv": table})
-    columns = {
-        "trial_rmse": table["cv_rmse"],
-        "trial_rmse_at_least": table["cv_rmse_at_least"],
-        "best_rmse": table["cv_rmse"].cummin().ffill(),
-    }
-    run.log(
-        curves=[
-            (folder + n, *point) for n, column in columns.items() for point in enumerate(column)
-        ]
-    )
+    columns = {"trial_rmse": table["cv_rmse"], "trial_rmse_at_least": table["cv_rmse_at_least"]}
+    columns["best_rmse"] = table["cv_rmse"].cummin().ffill()
+    curves = [(folder + n, *point) for n, column in columns.items() for point in enumerate(column)]
+    run.log(curves=curves)

@@ -1,0 +1,95 @@
+"""Commands that show and move the champion, and that answer for its past."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from firedamp.cli import output
+from firedamp.cli.options import Ignored, Json, Reason, SiteArgument
+from firedamp.schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from firedamp.tracking.promotion import Change
+
+_TIME = "Such as 2027-01-02T14:30, in local time unless it has an offset. By default, now."
+
+
+def status(site: SiteArgument = "qianjiaying", target: Ignored = None, json: Json = False) -> None:
+    """Show the champion, the challenger and its verdict, the last run and the age of the data."""
+    from firedamp.watch.status import status_of
+
+    found = status_of(site)
+    if json:
+        return output.as_json(found)
+    output.say(found.lines())
+    if found.history:
+        import pandas as pd
+
+        output.table(pd.DataFrame(found.history), "History:")
+
+
+def promote(
+    site: SiteArgument,
+    version: Annotated[int, Argument(min=1, help="The version to make champion.")],
+    reason: Reason = "",
+    json: Json = False,
+) -> None:
+    """Make a version the champion."""
+    from firedamp.inputs.sites import name_of
+    from firedamp.tracking import promotion
+
+    _moved(name := name_of(site), promotion.promote(name, version, reason), json)
+
+
+def rollback(site: SiteArgument, reason: Reason = "", json: Json = False) -> None:
+    """Return to the previous champion. Automatic promotion then waits for a person."""
+    from firedamp.inputs.sites import name_of
+    from firedamp.tracking import promotion
+
+    _moved(name := name_of(site), promotion.rollback(name, reason), json)
+
+
+def why(
+    site: SiteArgument,
+    time: Annotated[str | None, Argument(help=_TIME)] = None,
+    json: Json = False,
+) -> None:
+    """Show what was predicted at a time, from which inputs, by which version, and who chose it."""
+    from datetime import datetime
+
+    from firedamp.inputs.sites import name_of
+    from firedamp.tracking.promotion import history
+    from firedamp.watch.record import standing_at
+
+    try:
+        # A day alone means its end.
+        text = f"{time}T23:59:59" if time and len(time) == len("2027-01-02") else time
+        when = datetime.fromisoformat(text) if text else datetime.now()
+    except ValueError:
+        raise InputError(f'"{time}" is not a time. Write it as 2027-01-02T14:30.') from None
+    if (entry := standing_at(name := name_of(site), when)) is None:
+        raise InputError(f"No prediction of {name} was kept up to {when:%Y-%m-%d %H:%M:%S}.")
+    chosen = [c for c in history(name) if c.version == entry.version]
+    by_then = [c for c in chosen if datetime.fromisoformat(c.when) <= entry.made_at]
+    change = by_then[-1] if by_then else next(iter(chosen), None)
+    if json:
+        return output.as_json(vars(entry) | {"made_champion": change})
+    made = f"At {entry.made_at.astimezone():%Y-%m-%d %H:%M:%S %Z}, version {entry.version}"
+    who = change and f"It was {change.action} by {change.who} at {change.when}. {change.why}"
+    output.say([f"{made} predicted from {entry.source}.", who or "It was never champion."])
+    shares = entry.answers.filter(regex="^(baseline|contribution_)")
+    output.table(entry.answers.drop(columns=shares.columns), "Prediction:")
+    shares = shares.rename(columns=lambda name: name.removeprefix("contribution_"))
+    horizons = entry.answers.filter(["horizon"])
+    output.table(horizons.join(shares, rsuffix=" "), "Contributions, which add up to it:")
+    shown = entry.inputs.tail(10) if "horizon" in entry.answers else entry.inputs
+    output.table(shown, f"Inputs ({len(shown)} of {len(entry.inputs)} rows; --json gives all):")
+
+
+def _moved(site: str, change: "Change", json: bool) -> None:
+    if json:
+        return output.as_json({"site": site, "champion": change.version} | asdict(change))
+    output.say([f"Version {change.version} is now the champion of {site}."])
+    if change.action == "rolled back":
+        output.say(["Automatic promotion waits until a person promotes a version."])

@@ -1,0 +1,1 @@
+"""What every part needs: the home, the servers' addresses, stored values and processes."""

@@ -1,0 +1,1 @@
+"""Site files, and data files as typed tables."""

@@ -1,0 +1,55 @@
+"""Type a frame that comes from Python, from HTTP or from a Parquet file."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from firedamp.inputs.reader.cells import Cells, Grid, check_size, spell
+from firedamp.inputs.reader.headers import Request
+from firedamp.inputs.reader.table import Table, to_table
+from firedamp.schemas.site import Site
+
+
+def from_frame(
+    frame: pd.DataFrame,
+    site: Site,
+    *,
+    numbers: Collection[str] = (),
+    texts: Collection[str] = (),
+    only: bool = False,
+    hints: Mapping[str, str] | None = None,
+) -> Table:
+    """Type a frame as `read_table` types a file. Every row is kept, as lines 1 to n."""
+    request = Request.of(site, numbers, texts, only, hints)
+    grid = Grid("input", may_end_in_sums=False)
+    fill_from_frame(grid, frame, request)
+    return to_table(grid, request)
+
+
+def fill_from_frame(grid: Grid, frame: pd.DataFrame, request: Request) -> None:
+    check_size(grid.source, *frame.shape)
+    levels = [n for n in frame.index.names if request.count_named([str(n)]) and n not in frame]
+    if levels:
+        frame = frame.reset_index(levels)
+    time = request.data.time
+    if len(time) == 1 and frame.index.dtype.kind == "M" and time[0] not in frame:
+        frame = frame.reset_index(names=time[0])
+    grid.lines = pd.RangeIndex(1, len(frame) + 1)
+    grid.headers = [spell(header).strip() for header in frame.columns]
+    names = request.names(grid.source, grid.headers)
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        role = request.role(name)
+        grid.columns.append(Cells() if role == "unread" else _cells(column, role == "text"))
+
+
+def _cells(column: pd.Series, as_text: bool) -> Cells:
+    kind = column.dtype.kind
+    if kind == "M":
+        return Cells(stamps=pd.DatetimeIndex(column))
+    if kind == "f" or (kind in "iub" and not as_text):
+        return Cells(numbers=column.to_numpy(np.float64, na_value=np.nan))
+    if kind in "iu" or pd.api.types.infer_dtype(column) == "string":
+        return Cells.of_text(pa.array(column, from_pandas=True))
+    return Cells.of_objects(column.tolist())

@@ -1,0 +1,85 @@
+"""What every registered model can do: read its input, and answer it."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import pandas as pd
+
+from firedamp.core.stored import Stored
+from firedamp.inputs.filesets import read_all, read_recent, unit_faults
+from firedamp.inputs.reader import Table, from_frame
+from firedamp.jobs.provenance import Provenance
+from firedamp.modelling.examples import Examples
+from firedamp.schemas.errors import InputError
+from firedamp.schemas.site import Site
+
+
+class Model(Stored):
+    """All that training learnt. `numbers` and `texts` are the columns that it reads."""
+
+    OPTIONS: ClassVar[tuple[str, ...]]
+    """Those of `predict`'s keywords that apply."""
+
+    format: Literal[2] = 2
+    site: Site
+    provenance: Provenance
+
+    def read(self, source: pd.DataFrame | Sequence[Path], *, latest: bool = False) -> list[Table]:
+        """Read a frame or files by the site's rules. With `latest`, old files are passed over."""
+        rules: dict[str, Any] = {"numbers": self.numbers, "texts": self.texts, "only": True}
+        rules["hints"] = self.provenance.hints
+        if isinstance(source, pd.DataFrame):
+            tables = [from_frame(source, self.site, **rules)]
+        elif latest:
+            tables = read_recent(source, self.history, self.site, **rules)
+        else:
+            tables = read_all(source, self.site, **rules)
+        faults = [fault for table in tables for fault in table.faults]
+        faults += unit_faults(tables, self.provenance.units)
+        faults += [
+            f'{table.source}: there is no column "{name}", which the model needs.'
+            for table in tables
+            for name in self.required
+            if name not in table.frame
+        ]
+        if faults:
+            raise InputError(*faults)
+        return tables
+
+    @property
+    @abstractmethod
+    def numbers(self) -> tuple[str, ...]: ...
+
+    @property
+    @abstractmethod
+    def texts(self) -> tuple[str, ...]: ...
+
+    @property
+    @abstractmethod
+    def required(self) -> list[str]:
+        """The columns without which a file is refused."""
+
+    @property
+    def history(self) -> int:
+        """Nanoseconds of readings before a step that can bear on its forecast."""
+        raise InputError(f"{self.site.name} is a table, and only a series has a latest forecast.")
+
+    @abstractmethod
+    def predict(
+        self, tables: Sequence[Table], *, latest: bool = False, explain: bool = False
+    ) -> pd.DataFrame:
+        """The columns of `firedamp predict`."""
+
+    @abstractmethod
+    def following(self, site: Site) -> Self:
+        """This model, with those of the site's present settings that need no training."""
+
+    @abstractmethod
+    def inputs_to_keep(self, tables: Sequence[Table], latest: bool) -> pd.DataFrame | None:
+        """What the prediction record keeps of the input: nothing of a study, such as a backtest."""
+
+    @abstractmethod
+    def contributions(self, examples: Examples) -> pd.DataFrame:
+        """What each factor or sensor adds to the prediction of each example."""

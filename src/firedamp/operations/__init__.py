@@ -1,1 +1,0 @@
-"""What unattended operation keeps and sends: the prediction record, alerts, and run stamps."""

@@ -1,0 +1,1 @@
+"""The steps that both jobs share, and the interface that a job implements."""

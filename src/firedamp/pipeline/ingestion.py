@@ -1,0 +1,79 @@
+"""Ingest, validate and clean: the steps that need no model and no server."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from firedamp.inputs.filesets import read_all, unit_faults
+from firedamp.inputs.reader import Table, from_frame
+from firedamp.inputs.sources import data_hash, files
+from firedamp.jobs import Job, Provenance
+from firedamp.schemas.errors import InputError, suggestion
+from firedamp.schemas.frames import faults, target_schema
+from firedamp.schemas.site import Site
+from firedamp.series.job import SeriesJob
+from firedamp.series.simulator import SIMULATED_NOTE, simulate
+from firedamp.tables.job import TableJob
+
+
+@dataclass(frozen=True)
+class Ingested:
+    sha256: str
+    tables: list[Table]
+
+    @property
+    def provenance(self) -> Provenance:
+        """What the files themselves tell a model."""
+        return Provenance(
+            hints={key: value for table in self.tables for key, value in table.settled.items()},
+            units={name: unit for table in self.tables for name, unit in table.units.items()},
+        )
+
+
+def job_of(site: Site) -> type[Job]:
+    """The one place where the pipeline tells a table from a series."""
+    return SeriesJob if site.is_series else TableJob
+
+
+def ingest(site: Site) -> Ingested:
+    # The hash comes first: a file that changes meanwhile then counts as new next time.
+    sha256 = data_hash(site)
+    return Ingested(sha256, read(site))
+
+
+def read(site: Site) -> list[Table]:
+    if site.is_simulated:
+        return [from_frame(simulate(), site)]
+    return read_all(files(site.data.path), site)
+
+
+def validate(site: Site, tables: Sequence[Table]) -> None:
+    """Raise every fault of every file at once."""
+    schema, found = job_of(site).schema(site), unit_faults(tables, {})
+    for table in tables:
+        found += [*table.faults, *faults(schema, table.frame, table.source)]
+    if not site.data.long:
+        headers = sorted({name for table in tables for name in table.frame})
+        absent = [n for n, column in site.columns.items() if {n, *column.codes}.isdisjoint(headers)]
+        # An ignored column may be gone for good, but a mistyped one would be trained on.
+        others = set(headers) - {*site.data.ignore, site.data.target}
+        gone = [name for name in site.data.ignore if name not in headers]
+        absent += [name for name in gone if get_close_matches(name, others, cutoff=0.8)]
+        source = tables[0].source
+        found += [f'{source}: there is no column "{n}". {suggestion(n, headers)}' for n in absent]
+    if found:
+        raise InputError(*dict.fromkeys(found))
+
+
+def clean(site: Site, tables: Sequence[Table]) -> Job:
+    """The site's job. Its notes say what was chosen in reading and in cleaning."""
+    units = {name: unit for table in tables for name, unit in table.units.items()}
+    found = {n: site.column(n).replace(unit=u) for n, u in units.items() if not site.column(n).unit}
+    site = site.replace(columns=site.columns | found)
+    job = job_of(site).clean(site, tables)
+    if unfit := faults(target_schema(site), job.record[[site.data.target]], tables[0].source):
+        raise InputError(*unfit)
+    source = tables[0].source if len(tables) == 1 else f"{len(tables)} files"
+    first = f"Read {sum(len(table.frame) for table in tables):,} rows from {source}."
+    chosen = dict.fromkeys(note for table in tables for note in table.notes)
+    return replace(job, notes=(SIMULATED_NOTE if site.is_simulated else first, *chosen, *job.notes))

@@ -1,0 +1,128 @@
+"""Each run's verdict, in sentences that a mining engineer can read."""
+
+import pandas as pd
+
+from firedamp.evaluation.gate import COVERAGE_SLACK
+from firedamp.jobs import Job
+from firedamp.modelling.learning import NO_TREES
+from firedamp.modelling.recipes import recipe_named
+from firedamp.pipeline.results import GateResult, Learnt
+from firedamp.schemas.site import Site
+from firedamp.series.episodes import NEAR_LIMIT
+from firedamp.series.simulator import SIMULATED_NOTE
+from firedamp.studies.recipes import PROTOCOLS
+from firedamp.studies.reproduction import Reproduction
+
+LEAST_USEFUL_R2, LOW_BIAS_TO_MENTION = 0.2, 0.5
+"""The second is a share of the RMSE."""
+
+
+def training_summary(job: Job, learnt: Learnt, judged: GateResult) -> list[str]:
+    site, verdict, evaluation = job.site, judged.verdict, learnt.evaluation
+    lines = [f"Version {judged.version} of {site.name} is registered as the {judged.alias}."]
+    if judged.against:
+        outcome = f"{verdict.result}. {verdict.reason} {judged.drift}".strip()
+        lines.append(f"Gate, against version {judged.against}: {outcome}")
+    for selection, tuning in zip(learnt.selections, learnt.tunings, strict=True):
+        horizon = selection.examples.horizon
+        lines += _accuracy(site, horizon, evaluation.metrics[horizon], len(evaluation.at(horizon)))
+        if tuning.params == NO_TREES:
+            lines.append("Trees gained nothing beyond noise, so the model is its line alone.")
+        elif selection.final.path and not horizon:
+            lines.append(f"LASSO chose: {', '.join(selection.final.selected)}.")
+    lines += [note for note in job.notes if "left out" in note]
+    if changed := len(job.ledger):
+        lines.append(f"Entries in the cleaning ledger: {changed:,}. `check` sums them up.")
+    lines.append("The registered model was then refitted on all rows.")
+    return _labelled(site, lines)
+
+
+def _accuracy(site: Site, horizon: str, found: dict[str, float], rows: int) -> list[str]:
+    where = f"At {horizon}, on {rows:,} held-out steps" if horizon else f"On {rows:,} held-out rows"
+    if "rmse" not in found:
+        return [f"{where}, it could answer none."]
+    unit = f" {unit}" if (unit := site.column(site.data.target).unit) else ""
+    lines = [
+        f"{where}, it is off by {found['mae']:.3g}{unit} on average (RMSE {found['rmse']:.3g}; "
+        f"{'repeating the last reading' if horizon else 'plain ridge regression'} gives "
+        f"{found['baseline_rmse']:.3g}). "
+        f"Its {site.training.coverage:.0%} bounds cover {found['coverage']:.0%} of them."
+    ]
+    if horizon and found["rmse"] >= found["baseline_rmse"]:
+        lines.append("It did no better there than repeating the last reading.")
+    elif not horizon and found.get("r2", 1) < LEAST_USEFUL_R2:
+        lines.append("That is little or no better than guessing the average. Do not rely on it.")
+    elif found["bias"] < -LOW_BIAS_TO_MENTION * found["rmse"]:
+        lines.append(f"It runs low there, by {-found['bias']:.3g}{unit}: plan with `upper`.")
+    # Two standard errors short of the promise, with a margin for rows that are not independent.
+    promised = site.training.coverage
+    if (
+        promised - found["coverage"]
+        > COVERAGE_SLACK + 2 * (promised * (1 - promised) / rows) ** 0.5
+    ):
+        lines.append("The bounds were too narrow there: the last rows are unlike the earlier ones.")
+    if found.get("crossings"):
+        lead = f", typically {ahead:.0f} s ahead," if (ahead := found.get("lead_seconds")) else ""
+        lines.append(
+            f"It warned of {found['crossings_caught']:.0f} of {found['crossings']:.0f} crossings "
+            f"of the limit{lead} with {found['false_warnings_per_day']:.1f} false warnings a day. "
+            f"Warning at {NEAR_LIMIT:.0%} of the limit "
+            f"catches {found['baseline_crossings_caught']:.0f}, "
+            f"with {found['baseline_false_warnings_per_day']:.1f} false a day."
+        )
+    elif "crossings" in found:
+        lines.append("The limit was not crossed there, so its warnings are untested.")
+    return lines
+
+
+def comparison_summary(
+    site: Site, board: pd.DataFrame, protocol: str, along: str | None
+) -> list[str]:
+    how, lines = PROTOCOLS[protocol].format(along=along), []
+    for horizon, rows in board.groupby("horizon", sort=False):
+        best = rows.iloc[0]
+        lines.append(
+            f"{f'At {horizon}, tested' if horizon else 'Tested'} {how}, {best['recipe']} is best, "
+            f"with an RMSE of {best['rmse']:.3g}. {_lead(rows['recipe'], rows['standing'])}"
+        )
+    lines.append(f"The recipe {board['recipe'][0]}: {recipe_named(board['recipe'][0]).summary}.")
+    return _labelled(site, lines)
+
+
+def sampler_summary(site: Site, board: pd.DataFrame, trials: int, seeds: int) -> list[str]:
+    best, quickest = board.iloc[0], board.loc[board["seconds"].idxmin()]
+    lines = [
+        f"{best['sampler']} found the lowest cross-validated RMSE, "
+        f"{best['cv_rmse']:.4g} on average over "
+        f"{seeds} seeds of {trials} trials. {_lead(board['sampler'], board['standing'])}",
+        f"{quickest['sampler']} was the quickest, at {quickest['seconds']:.1f} s a search.",
+    ]
+    return _labelled(site, lines)
+
+
+def reproduction_summary(found: Reproduction) -> list[str]:
+    models = found.table_6.set_index("recipe")
+    back, paper = models["came_back"], models.loc["paper"]
+    return [
+        f"{found.table_2['came_back'].sum()} of the {len(found.table_2)} coefficients in Table 2 "
+        f"come back, and {back.sum()} of the {len(back)} models in Table 6.",
+        "With the published factors and parameters, "
+        f"LASSO-WOA-XGBoost gives an MAE of {paper['mae_computed']:.4f} and an "
+        f"RMSE of {paper['rmse_computed']:.4f} m³/min; "
+        f"the paper prints {paper['mae_published']} and {paper['rmse_published']}.",
+        f"These do not come back: {', '.join(back.index[~back]) or 'none'}. "
+        "The paper gives no settings for its network, "
+        "its SVM or its whales, so those, and Table 5's parameters, come from a search here.",
+        "The paper's LASSO saw the ten test rows. Selected and tuned on the training rows alone, "
+        f"its model gives {paper['mae_leak_free']:.4f} and {paper['rmse_leak_free']:.4f}.",
+    ]
+
+
+def _lead(names: pd.Series, standings: pd.Series) -> str:
+    if level := list(names[standings == "within noise"]):
+        return f"Its lead over {', '.join(level)} is within noise."
+    return "Its lead over all the others is beyond noise." if len(names) > 1 else ""
+
+
+def _labelled(site: Site, lines: list[str]) -> list[str]:
+    return [SIMULATED_NOTE, *lines] if site.is_simulated else lines

@@ -1,0 +1,92 @@
+"""The concentration job."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, cast
+
+import numpy as np
+import pandas as pd
+
+from firedamp.core.stored import Flags, Ints
+from firedamp.evaluation.bootstrap import time_blocks
+from firedamp.evaluation.metrics import Evaluation, measure
+from firedamp.inputs.reader import Table
+from firedamp.jobs import Job, Model, Provenance
+from firedamp.modelling.examples import Examples
+from firedamp.modelling.predictor import Fit
+from firedamp.schemas.errors import InputError
+from firedamp.schemas.frames import series_schema
+from firedamp.schemas.site import Site
+from firedamp.series.cleaning import CleanSeries, clean_series
+from firedamp.series.episodes import warning_metrics
+from firedamp.series.examples import SeriesExamples, horizons, side_sensors
+from firedamp.series.filling import forward_fill
+from firedamp.series.forecaster import Forecaster
+from firedamp.series.model import SeriesModel, never_calmer_later
+from firedamp.series.record import record_and_ledger
+from firedamp.series.scrambling import looks_scrambled, noise_ceiling
+
+
+@dataclass(frozen=True)
+class SeriesJob(Job):
+    BASELINE, PROTOCOLS = "persistence", ("rolling", "holdout")
+
+    series: CleanSeries
+    schema = staticmethod(series_schema)
+
+    @classmethod
+    def clean(cls, site: Site, tables: Sequence[Table]) -> Self:
+        series = clean_series(site, tables)
+        (record, ledger) = record_and_ledger(series)
+        notes = (*series.notes, *side_sensors(series)[1])
+        return cls(site, record, tuple(series.channels), ledger, notes, series)
+
+    def examples(self) -> list[Examples]:
+        return [SeriesExamples.of(self.series, *pair) for pair in horizons(self.series).items()]
+
+    def assemble(self, fits: Sequence[Fit], provenance: Provenance) -> Model:
+        grid, plan = self.series.grid, self.series.plan
+        forecasters = tuple(Forecaster.calibrated(self.series, fit) for fit in fits)
+        used = (self.site.data.target, *side_sensors(self.series)[0])
+        until, ceiling = grid.times(np.array(grid.size - 1)), noise_ceiling(self.series.target.peak)
+        provenance = provenance.replace(until=int(until), noise_ceiling=ceiling)
+        plan = plan.replace(sensors={name: plan.sensors[name] for name in used})
+        return SeriesModel(
+            site=self.site, provenance=provenance, plan=plan, forecasters=forecasters
+        )
+
+    def score(self, fit: Fit, test: Examples) -> pd.DataFrame:
+        answers = Forecaster.calibrated(self.series, fit).forecast(self.series, test.rows)
+        if test.base_column:
+            return answers.assign(baseline=test.base)
+        # Persistence for a virtual sensor is the target's reading before this one.
+        readings = forward_fill(self.series.target.peak, self.series.grid.size)
+        return answers.assign(baseline=readings[test.rows - 1])
+
+    def evaluate(self, scored: pd.DataFrame) -> Evaluation:
+        scored, limit, metrics = never_calmer_later(scored), self.site.forecast.limit, {}
+        for name, part in scored.groupby("horizon", sort=False):
+            steps, step = horizons(self.series)[name], self.series.plan.step
+            metrics[name] = measure(part) | warning_metrics(part, limit, steps, step)
+        return Evaluation(scored, metrics)
+
+    def blocks(self, scored: pd.DataFrame) -> Ints:
+        longest = max(map(horizons(self.series).__getitem__, scored["horizon"].unique()))
+        return time_blocks(scored["row"].to_numpy(), longest)
+
+    def fresh_rows(self, model: Model) -> Flags:
+        return self.series.grid.times(np.arange(self.series.grid.size)) > model.provenance.until
+
+    def answers_of(
+        self, model: Model, scored: pd.DataFrame, tables: Sequence[Table]
+    ) -> pd.DataFrame:
+        was, now = model.site.data, self.site.data
+        if (was.long, was.timezone) != (now.long, now.timezone):
+            raise InputError("the layout or time zone of the files has changed.")
+        following = cast(SeriesModel, model.following(self.site))
+        answers = following.forecast(tables, since=scored["time"].min().value)
+        return scored[["time", "horizon"]].merge(answers, how="left")
+
+    def looks_scrambled(self, champion: Model, scored: pd.DataFrame, error_ratio: float) -> bool:
+        fresh = self.series.target.peak[self.fresh_rows(champion)]
+        return looks_scrambled(fresh, champion.provenance.noise_ceiling)

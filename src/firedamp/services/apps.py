@@ -1,0 +1,76 @@
+"""Prefect's server as an application, and the guard around both servers."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from firedamp.core.home import inside, lock, write_whole
+
+
+def same_origin_only(app: ASGIApp) -> ASGIApp:
+    """Refuse requests made by other sites' pages, and by names rebound to this machine.
+
+    Prefect checks neither, and MLflow trusts a page on any local port.
+    """
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            headers = Headers(scope=scope)
+            host = headers.get("host", "")
+            local = host.partition(":")[0] in ("127.0.0.1", "localhost")
+            # MLflow's assistant runs programs here and calls language models, all without a login.
+            allowed = local and "/mlflow/assistant" not in scope["path"]
+            if not allowed or headers.get("origin", f"http://{host}") != f"http://{host}":
+                refusal = PlainTextResponse("Only this server's own pages may call it.", 403)
+                return await refusal(scope, receive, send)
+        return await app(scope, receive, send)
+
+    return guarded
+
+
+def prefect_app(*, embedded: bool) -> Any:
+    database, marker = inside("prefect", "prefect.db"), inside("prefect", "version")
+    os.environ.pop("PREFECT_API_URL", None)
+    os.environ.update(
+        PREFECT_HOME=str(database.parent),
+        PREFECT_SERVER_DATABASE_CONNECTION_URL=f"sqlite+aiosqlite:///{database}",
+        PREFECT_SERVER_DATABASE_MIGRATE_ON_START="false",
+        PREFECT_SERVER_DATABASE_TIMEOUT="60",
+        PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false",
+        PREFECT_SERVER_UI_API_URL="/api",
+        PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
+        PREFECT_SERVER_UI_STATIC_DIRECTORY=str(database.parent / "ui"),
+    )
+    from prefect.server.api.server import create_app
+    from prefect.server.database import provide_database_interface
+
+    release = version("prefect")
+    with lock("prefect"):
+        if (written_by := marker.read_text() if marker.exists() else "unknown") != release:
+            if not marker.exists() and not _holds_records(database):
+                # A first start that was cut short leaves half a schema, which cannot be migrated.
+                for part in database.parent.glob("prefect.db*"):
+                    part.unlink()
+            elif not (backup := database.with_name(f"backup-{written_by}")).exists():
+                backup.mkdir()
+                for part in database.parent.glob("prefect.db*"):
+                    shutil.copy(part, backup)
+            asyncio.run(provide_database_interface().create_db())
+            write_whole(marker, release)
+    return create_app(ephemeral=embedded, final=True)
+
+
+def _holds_records(database: Path) -> bool:
+    """Every run and every deployment belongs to a flow."""
+    with closing(sqlite3.connect(database)) as db:
+        has_flows = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'flow'").fetchone()
+        return bool(has_flows and db.execute("SELECT 1 FROM flow").fetchone())

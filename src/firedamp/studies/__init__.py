@@ -1,0 +1,1 @@
+"""Comparing recipes and samplers, and reproducing the first paper."""

@@ -1,0 +1,86 @@
+"""Predictions that people act on: made by the champion, and kept for an inspector."""
+
+import warnings
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+
+from firedamp.inputs import sites
+from firedamp.inputs.filesets import newest_time
+from firedamp.inputs.reader import Table
+from firedamp.jobs import Model
+from firedamp.schemas.site import Site
+from firedamp.tracking import registry
+from firedamp.watch import record
+
+if TYPE_CHECKING:
+    from mlflow.pyfunc import PyFuncModel
+
+
+def load_model(site: str, version: int | None = None) -> "PyFuncModel":
+    """Load a site's champion as an MLflow pyfunc, which gives the numbers of `firedamp predict`.
+
+    It is run by the installed Firedamp and not by the code that it carries, so models of any
+    release can be used side by side. It needs no server, and follows the site file as it is now.
+
+    Parameters
+    ----------
+    site : str
+        A site's name or file.
+    version : int, optional
+        A version to load in place of the champion.
+
+    Returns
+    -------
+    mlflow.pyfunc.PyFuncModel
+        Its `predict` takes a DataFrame with the site's own columns, and the `params` "explain"
+        and, for a series, "latest".
+
+    Examples
+    --------
+    >>> model = firedamp.load_model("qianjiaying")  # doctest: +SKIP
+    >>> model.predict(new_faces, params={"explain": True})  # doctest: +SKIP
+    """
+    from firedamp.tracking.packaging import as_pyfunc
+
+    model, version = registry.load(name := sites.name_of(site), version)
+    model, notes = as_the_site_is_now(model, site)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    with registry.downloaded(name, version) as folder:
+        return as_pyfunc(model, folder)
+
+
+def as_the_site_is_now(model: Model, site: str) -> tuple[Model, list[str]]:
+    """The model following its site file, and what it cannot follow until it is trained again."""
+    now, then = sites.load_if_here(site), model.site
+    if now is None or now.is_series != then.is_series:
+        return model, []
+    pairs = {
+        "data.target": (then.data.target, now.data.target),
+        "forecast.limit": (then.forecast.limit, now.forecast.limit),
+    }
+    return model.following(now), [
+        f"The site file has {key} = {new}, but this version was trained with {old} and uses that."
+        for key, (old, new) in pairs.items()
+        if old != new
+    ]
+
+
+def keep(
+    site: str, version: int, tables: Sequence[Table], inputs: pd.DataFrame, answers: pd.DataFrame
+) -> None:
+    source = ", ".join(table.source for table in tables)
+    record.keep(record.Entry(site, datetime.now(UTC), version, source, inputs, answers))
+
+
+def last_reading(site: Site, tables: Sequence[Table]) -> datetime:
+    """The newest row's time. One without a zone is in the schedule's, or else this machine's."""
+    time: datetime = pd.Timestamp(newest_time(tables)).floor("us").to_pydatetime()
+    if any(table.time is not None and table.time.dt.tz for table in tables):
+        return time.replace(tzinfo=UTC)
+    zone = site.retrain.timezone
+    return time.replace(tzinfo=ZoneInfo(zone)) if zone else time.astimezone()
