@@ -43,14 +43,14 @@ def _raw_and_cleaned(job: Job, name: str) -> Plot:
         "A masked value off the scale is drawn at its edge."
     )
     axis, room = Axis(with_unit(job.site, name)), values.max() - values.min()
-    plot = Plot(f"Raw against cleaned: {name}", _axis(times), axis, caption, wide=True)
+    plot = Plot(f"Raw against cleaned: {name}", time_axis(times), axis, caption, wide=True)
     spans = values.groupby(stretch).agg(["min", "max"])
-    plot.add("line", _hours(times)[:, None], spans, BLUE, "cleaned")
+    plot.add("line", wall_hours(times)[:, None], spans, BLUE, "cleaned")
     for column, colour, label in (("value", GREEN, "filled"), ("raw", RED, "raw, masked")):
         if len(rows := changes.dropna(subset=column)):
             rows = rows.iloc[:: len(rows) // MOST_DOTS + 1]
             shown = rows[column].clip(values.min() - 0.1 * room, values.max() + room / 2)
-            plot.add("dots", _hours(rows["where"]), shown, colour, label)
+            plot.add("dots", wall_hours(rows["where"]), shown, colour, label)
     return plot
 
 
@@ -66,8 +66,8 @@ def _forecasts(job: SeriesJob, scored: pd.DataFrame) -> list[Plot]:
         "The tested steps around the highest reading. "
         "Both curves are the highest value within the horizon."
     )
-    hours, axis = _hours(rows["time"]), Axis(with_unit(site, site.data.target))
-    plot = Plot("Forecast against actual", _axis(rows["time"]), axis, caption, wide=True)
+    hours, axis = wall_hours(rows["time"]), Axis(with_unit(site, site.data.target))
+    plot = Plot("Forecast against actual", time_axis(rows["time"]), axis, caption, wide=True)
     label = f"forecast and {site.training.coverage:.0%} bounds"
     plot.band(hours, rows["lower"], rows["upper"], BLUE, label)
     plot.add("line", hours, rows["prediction"]).add("line", hours, rows["actual"], INK, "actual")
@@ -78,12 +78,12 @@ def _forecasts(job: SeriesJob, scored: pd.DataFrame) -> list[Plot]:
     return [plot]
 
 
-def _hours(times: pd.Series) -> np.ndarray:
+def wall_hours(times: pd.Series) -> np.ndarray:
     """On the wall clock, since 1970."""
     return np.asarray((times.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(hours=1))
 
 
-def _axis(times: pd.Series) -> Axis:
+def time_axis(times: pd.Series) -> Axis:
     form, unit = ("%Y-%m-%d", 24) if (times.max() - times.min()).days >= 4 else ("%d %b %H:%M", 1)
     return Axis(
         "Time", label=lambda at: f"{pd.Timestamp(round(at * 60), unit='m'):{form}}", unit=unit

@@ -2,12 +2,15 @@
 
 import io
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow.parquet import ParquetFile
 
 from firedamp.core.home import home
 from firedamp.schemas.errors import InputError
@@ -58,9 +61,54 @@ def standing_at(site: str, when: datetime) -> Entry | None:
             "WHERE site = ? AND made_at <= ? ORDER BY made_at DESC LIMIT 1",
             (site, _key(when)),
         ).fetchone()
-    if row is None:
-        return None
-    made_at, version, source, *frames = row
+    return None if row is None else _entry(site, *row)
+
+
+def has_any(site: str) -> bool:
+    with _database() as db:
+        return bool(db.execute("SELECT 1 FROM predictions WHERE site = ?", (site,)).fetchone())
+
+
+def entries_between(site: str, start: datetime, end: datetime) -> list[Entry]:
+    """Whole entries, oldest first."""
+    rows = _between(site, start, end, "source, inputs, answers")
+    return [_entry(site, *row) for row in rows]
+
+
+def answers_between(
+    site: str, start: datetime, end: datetime, columns: Sequence[str]
+) -> list[pd.DataFrame]:
+    """Those of the columns that the answers have, with `made_at` and `version`. Inputs stay unread.
+
+    Entries whose columns have the same types share a frame. One frame for each entry would take
+    several times as long, and one for all cannot hold times both with and without a zone.
+    """
+    alike: dict[tuple[pa.Field, ...], list[tuple[str, int, pa.Table]]] = {}
+    for made_at, version, answers in _between(site, start, end, "answers"):
+        file = ParquetFile(pa.BufferReader(answers), pre_buffer=False)
+        table = file.read(columns, use_threads=False).replace_schema_metadata()
+        alike.setdefault(tuple(table.schema), []).append((made_at, version, table))
+    frames = []
+    for entries in alike.values():
+        times, versions, tables = zip(*entries, strict=True)
+        rows = [len(table) for table in tables]
+        frame = pa.concat_tables(tables).to_pandas()
+        frame["made_at"] = pd.to_datetime(times, format="ISO8601").repeat(rows)
+        frames.append(frame.assign(version=pd.Index(versions).repeat(rows)))
+    return frames
+
+
+def _between(site: str, start: datetime, end: datetime, columns: str) -> list[Any]:
+    # All rows are fetched before any is decoded, since a reader holds back the next forecast.
+    with _database() as db:
+        return db.execute(
+            f"SELECT made_at, version, {columns} FROM predictions "
+            "WHERE site = ? AND made_at BETWEEN ? AND ? ORDER BY made_at",
+            (site, _key(start), _key(end)),
+        ).fetchall()
+
+
+def _entry(site: str, made_at: str, version: int, source: str, *frames: bytes) -> Entry:
     inputs, answers = (pd.read_parquet(io.BytesIO(frame)) for frame in frames)
     return Entry(site, datetime.fromisoformat(made_at), version, source, inputs, answers)
 
