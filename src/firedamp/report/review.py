@@ -154,7 +154,8 @@ def _accuracy(site: Site, accuracy: Accuracy, baseline: str) -> str:
         checked = _count(counts["scored"], "prediction") + ahead
         sentences = [f"The error of {checked} was {found['mae']:.3g}{unit} on average."]
         if "baseline_rmse" in found:
-            worse = found["rmse"] >= found["baseline_rmse"]
+            # A gain that does not show in the printed digits is none.
+            worse = float(f"{found['rmse']:.3g}") >= float(f"{found['baseline_rmse']:.3g}")
             sentences.append(
                 f"The RMSE was {found['rmse']:.3g}{unit}, {'NO better' if worse else 'better'} "
                 f"than the {found['baseline_rmse']:.3g}{unit} of {baseline}."
