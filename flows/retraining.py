@@ -1,22 +1,35 @@
 """What the schedule runs each night."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
 
 from prefect import State
 from prefect.states import Completed, Failed
 
 from firedamp.core.home import lock
+from firedamp.evaluation.gate import Verdict
 from firedamp.flows.running import flow, unattended
-from firedamp.flows.training import train
+from firedamp.flows.training import NewVersion, train_version
 from firedamp.inputs import sites
-from firedamp.tracking.promotion import promote_if_still
+from firedamp.inputs.sources import data_hash
+from firedamp.pipeline.contest import weighed
+from firedamp.pipeline.policy import goes_live, tonight
+from firedamp.schemas.errors import InputError
+from firedamp.schemas.site import Site
+from firedamp.tracking import promotion, registry, versions
 from firedamp.watch.alerts import alert, all_clear
-from firedamp.watch.freshness import Retrained, skipped, warn_if_stale
+from firedamp.watch.freshness import Retrained, skipped, stamp, unchanged, warn_if_stale
+
+
+class _Result(NamedTuple):
+    outcome: Literal["promoted", "challenger", "rejected"]
+    version: int
+    reason: str
 
 
 @flow
 def retrain(site: str, target: str | None = None) -> Retrained:
-    """Train if anything changed, and promote a clear win if the site allows that.
+    """Refresh the champion if anything changed, and try the site's settings if they are new.
 
     Args:
         site: A site's name, a site file, or a data file.
@@ -46,18 +59,90 @@ def _retrained(site: str, target: str | None) -> Retrained:
         settings = sites.load(site, target)
         if nothing_new := skipped(settings):
             return nothing_new
-        trained = train(site, target)
-        outcome: Any = "promoted" if trained.alias == "champion" else "challenger"
-        reason = trained.reason
-        if trained.verdict in ("worse", "vetoed"):
-            outcome = "rejected"
-            alert(name, "rejected", f"Version {trained.version} was rejected. {reason}")
+        sha256 = data_hash(settings)
+        results = list(_night(settings, sha256))
+        sites.remember(name, site, target)
+        stamp(settings, sha256)
+        if not results:
+            return unchanged(settings)
+        if rejected := [result for result in results if result.outcome == "rejected"]:
+            alert(
+                name,
+                "rejected",
+                f"Version {rejected[0].version} was rejected. {rejected[0].reason}",
+            )
         else:
             all_clear(name, "rejected")
-        if trained.verdict == "better" and settings.retrain.promotion == "auto":
-            obstacle = promote_if_still(name, trained.version, trained.champion, reason)
-            outcome, reason = (
-                ("challenger", f"{reason} {obstacle}") if obstacle else ("promoted", reason)
-            )
+        *earlier, last = results
         stale = warn_if_stale(settings)
-        return Retrained(outcome, f"{reason} {stale}".strip(), trained.version, bool(stale))
+        others = [f"Version {each.version}: {each.outcome}. {each.reason}" for each in earlier]
+        reason = " ".join([last.reason, *others, stale]).strip()
+        return Retrained(last.outcome, reason, last.version, bool(stale))
+
+
+def _night(site: Site, sha256: str) -> Iterator[_Result]:
+    """The champion's recipe goes first, so that a challenger meets it on equal data."""
+    before, waiting = versions.predecessors(site), versions.waiting(site.name)
+    by_person = any(c.who != promotion.AUTOMATIC for c in promotion.history(site.name)[-1:])
+    refresh, change = tonight(site, sha256, before.champion, by_person)
+    evidence = waiting.evidence if waiting else None
+    is_the_sites = waiting and change and change.site.shaped_like(waiting.model.site) == change.site
+    if refresh:
+        try:
+            made = train_version(refresh, nightly=True)
+        except InputError as error:
+            if not change:
+                raise
+            # The settings may have been edited because the old ones no longer suit the data.
+            alert(
+                site.name, "retrain failed", f"The champion cannot be refreshed. {error}", "refresh"
+            )
+        else:
+            yield (result := _settled(site, made, is_refresh=True))
+            if waiting and made.contest and result.outcome == "promoted":
+                evidence = made.contest.gathered(waiting.model, waiting.evidence)
+                if not change:
+                    verdict = weighed(Verdict("no clear gain", ""), evidence)
+                    yield from _reconsidered(site, waiting.version, result.version, verdict)
+    if change:
+        carried = evidence if is_the_sites and site.retrain.promotion != "manual" else None
+        yield _settled(
+            site, train_version(change, nightly=True, evidence=carried), is_refresh=False
+        )
+
+
+def _settled(site: Site, made: NewVersion, is_refresh: bool) -> _Result:
+    """Say whether the champion has been wrong, and then promote the new version if it is due."""
+    trained, verdict = made.trained, made.verdict
+    if made.contest and trained.champion:
+        fault, shortfall = made.contest.standing.fault, made.contest.standing.shortfall
+        registry.note_doubt(site.name, trained.champion, fault, shortfall)
+        if fault:
+            advice = "No answer is `ok` until the live model has been right again."
+            alert(
+                site.name,
+                "drift",
+                f"Version {trained.champion} has lately been wrong. {fault} {advice}",
+            )
+        else:
+            all_clear(site.name, "drift")
+    if trained.alias == "champion":
+        return _Result("promoted", trained.version, trained.reason)
+    if trained.champion and goes_live(site, verdict, is_refresh):
+        return _promoted(site, trained.version, trained.champion, trained.reason)
+    return _Result("rejected" if verdict.rejects else "challenger", trained.version, trained.reason)
+
+
+def _reconsidered(site: Site, version: int, champion: int, verdict: Verdict) -> Iterator[_Result]:
+    """An ad-hoc challenger goes on waiting beside the refreshed champion, with its new evidence."""
+    if verdict.reason:
+        versions.record_verdict(site.name, version, champion, verdict)
+    registry.set_challenger(site.name, version)
+    if goes_live(site, verdict, is_refresh=False):
+        yield _promoted(site, version, champion, verdict.reason)
+
+
+def _promoted(site: Site, version: int, champion: int, reason: str) -> _Result:
+    if obstacle := promotion.promote_if_still(site.name, version, champion, reason):
+        return _Result("challenger", version, f"{reason} {obstacle}")
+    return _Result("promoted", version, reason)

@@ -1,20 +1,34 @@
 """The training flow."""
 
+import logging
 from functools import partial
 from itertools import repeat
+from typing import Any, NamedTuple
 
+from firedamp.evaluation.evidence import Evidence
+from firedamp.evaluation.gate import Verdict
 from firedamp.flows.running import flow, recorded
 from firedamp.inputs import sites
+from firedamp.jobs import Provenance
 from firedamp.modelling.recipes import RecipeName, recipe_named
+from firedamp.pipeline.contest import Contest
 from firedamp.pipeline.holdout import assemble
+from firedamp.pipeline.policy import Order
 from firedamp.pipeline.results import Learnt, Trained
 from firedamp.report.summaries import training_summary
 from firedamp.report.training import training_page
 from firedamp.schemas.site import SamplerName
-from firedamp.tasks import learning, preparing, recording
+from firedamp.tasks import learning, preparing, recording, reviewing
 from firedamp.tasks.step import stopwatch
-from firedamp.watch.freshness import stamp
+from firedamp.watch.freshness import note_newest, stamp
 from firedamp.watch.live import last_reading
+
+
+class NewVersion(NamedTuple):
+    trained: Trained
+    verdict: Verdict
+    contest: Contest | None
+    sha256: str
 
 
 @flow
@@ -44,31 +58,53 @@ def train(
     Example:
         train(frame, target="Y", name="east-wing").metrics["rmse"]
     """
-    settings = sites.load(
-        site, target, name, recipe=recipe, sampler=sampler, trials=trials, seed=seed
-    )
-    chosen = recipe_named(settings.training.recipe)
-    with stopwatch() as seconds, recorded(settings, "train") as run:
-        ingested, job, problems = preparing.prepared(settings)
-        examples = (problem.training for problem in problems)
-        selections = learning.select.each(examples, repeat(chosen), repeat(settings.training))
+    overrides: dict[str, Any] = {
+        "recipe": recipe,
+        "sampler": sampler,
+        "trials": trials,
+        "seed": seed,
+    }
+    settings, written = sites.load(site, target, name, **overrides), sites.load(site, target, name)
+    made = train_version(Order(settings, Provenance(site_training=written.training)))
+    sites.remember(settings.name, site, target, name)
+    # Only the night may promote, so what an ad-hoc challenger has seen is still news to it.
+    if made.trained.alias == "champion":
+        stamp(settings, made.sha256)
+    return made.trained
+
+
+def train_version(
+    order: Order, nightly: bool = False, evidence: Evidence | None = None
+) -> NewVersion:
+    """The pipeline, inside whichever flow calls it. `evidence` is that for a waiting challenger."""
+    site, recipe = order.site, recipe_named(order.site.training.recipe)
+    with stopwatch() as seconds, recorded(site, "train") as run:
+        before = recording.predecessors(site)
+        ingested, job, problems = preparing.prepared(site, before.champion, before.latest)
+        contest = learning.look_back(job, problems, ingested.tables, before.champion)
+        examples, all_rows = learning.adapt(job, problems)
+        selections = learning.select.each(examples, repeat(recipe), repeat(site.training))
         tunings = learning.tune.each(selections)
         evaluation = learning.evaluate(job, problems, learning.train.each(selections, tunings))
-        model = assemble(
-            job, learning.refit.each(problems, selections, tunings), ingested.provenance
-        )
-        learnt = Learnt(selections, tunings, evaluation, model)
+        fits = learning.refit.each(all_rows, selections, tunings)
+        model = assemble(job, fits, tunings, order.provenance(ingested, contest))
+        learnt = Learnt(selections, tunings, fits, evaluation, model)
 
         recording.log_data(run, job, ingested.sha256)
         recording.log_tuning(run, learnt)
-        sites.remember(settings.name, site, target, name)
         version = recording.register(run, learnt, ingested.tables)
-        judged = recording.gate(run, job, learnt, ingested.tables, version)
+        judged = recording.gate(run, learnt, version, before, contest, evidence)
         summary = training_summary(job, learnt, judged)
         page = partial(training_page, job, learnt, summary)
-        report = recording.report(run, settings.name, "train", summary, page)
-    newest = last_reading(settings, ingested.tables) if settings.data.time else None
-    stamp(settings, ingested.sha256, newest)
-    return Trained.of(
+        report = recording.report(run, site.name, "train", summary, page)
+        if nightly:
+            try:
+                reviewing.log_review(run, job)
+            except Exception as error:
+                # The past must not keep tonight's model from going live.
+                logging.getLogger("firedamp").warning("The review failed: %s", error)
+    note_newest(site, last_reading(site, ingested.tables) if site.data.time else None)
+    trained = Trained.of(
         learnt, judged, run_id=run.id, seconds=seconds, summary=summary, report=report
     )
+    return NewVersion(trained, judged.verdict, contest, ingested.sha256)

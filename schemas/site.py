@@ -26,6 +26,8 @@ KIND_RANGES = {
 SENTINELS = (-9999.0, -99999.0, -999999.0)
 # The `path` that stands for the bundled simulator.
 SIMULATED = "simulated:drainage"
+_SHAPING_DATA = ("target", "time", "step", "ignore", "group", "hold", "max_gap")
+_SHAPING_COLUMN = ("kind", "min", "max", "force", "direction")
 SITE_NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")
 
 
@@ -209,7 +211,7 @@ class Retrain(Section):
 
     cron: Annotated[str, AfterValidator(_cron)] = "0 2 * * *"
     timezone: Zone | None = None
-    promotion: Literal["manual", "auto"] = "manual"
+    promotion: Literal["refresh", "manual", "auto"] = "refresh"
     max_age: Period | None = None
 
 
@@ -242,6 +244,21 @@ class Site(Section):
     def column(self, name: str) -> Column:
         """The column's settings, which are all defaults where the file does not list it."""
         return self.columns.get(name) or Column()
+
+    def shaped_like(self, other: Self) -> Self:
+        """This site, with the other's value for each setting that shapes a model.
+
+        What is left says where the data is, how it is written and named, and when things run.
+        """
+        data = self.data.replace(**{key: getattr(other.data, key) for key in _SHAPING_DATA})
+        columns = {}
+        for name in self.columns | other.columns:
+            shaping = {key: getattr(other.column(name), key) for key in _SHAPING_COLUMN}
+            if (column := self.column(name).replace(**shaping)) != Column() or name in self.columns:
+                columns[name] = column
+        forecast = other.forecast.replace(every=self.forecast.every)
+        training = other.training.replace(extrapolate_along=self.training.extrapolate_along)
+        return self.replace(data=data, columns=columns, training=training, forecast=forecast)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -3,15 +3,25 @@
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from firedamp.jobs import Job
 from firedamp.modelling import learning
+from firedamp.modelling.examples import Examples
 from firedamp.modelling.learning import Selection, Tuning
 from firedamp.modelling.predictor import Fit
-from firedamp.pipeline import holdout
+from firedamp.pipeline import contest, holdout
 from firedamp.tasks.step import Step
 
+look_back = Step(contest.look_back)
 select = Step(learning.select)
 train = Step(learning.fit, name="train")
 evaluate = Step(holdout.evaluate)
+
+
+@Step
+def adapt(job: Job, problems: list[holdout.Problem]) -> tuple[list[Examples], list[Examples]]:
+    """The training rows, adapted without sight of the hold-out, and all rows."""
+    training = [holdout.adapted(job, problem.training) for problem in problems]
+    return training, [holdout.adapted(job, problem.examples) for problem in problems]
 
 
 @Step
@@ -25,7 +35,7 @@ def tune(selection: Selection) -> Tuning:
 
 
 @Step
-def refit(problem: holdout.Problem, selection: Selection, tuning: Tuning) -> Fit:
+def refit(examples: Examples, selection: Selection, tuning: Tuning) -> Fit:
     """Fit again on all rows, hold-out included, with the parameters that were evaluated."""
-    whole = learning.select(problem.examples, selection.final.recipe, selection.training)
+    whole = learning.select(examples, selection.final.recipe, selection.training)
     return learning.fit(whole, tuning)

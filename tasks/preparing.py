@@ -1,19 +1,26 @@
 """From a site's files to the problems to learn."""
 
-from firedamp.jobs import Job
-from firedamp.pipeline import holdout, ingestion
+from firedamp.jobs import Job, Model
+from firedamp.pipeline import ingestion
+from firedamp.pipeline.history import with_history
+from firedamp.pipeline.holdout import Problem, problems
 from firedamp.schemas.site import Site
 from firedamp.tasks.step import Step, retried
 
 ingest = retried(ingestion.ingest)
 validate = Step(ingestion.validate)
 clean = Step(ingestion.clean)
-features = Step(holdout.problems, name="features")
 
 
-def prepared(site: Site) -> tuple[ingestion.Ingested, Job, list[holdout.Problem]]:
-    """The four tasks above, in turn."""
+@Step
+def features(job: Job, champion: Model | None, latest: Model | None) -> tuple[Job, list[Problem]]:
+    return (job := with_history(job, champion, latest)), problems(job)
+
+
+def prepared(
+    site: Site, champion: Model | None = None, latest: Model | None = None
+) -> tuple[ingestion.Ingested, Job, list[Problem]]:
+    """The four tasks above, in turn. The models are the site's earlier versions."""
     ingested = ingest(site)
     validate(site, ingested.tables)
-    job = clean(site, ingested.tables)
-    return ingested, job, features(job)
+    return ingested, *features(clean(site, ingested.tables), champion, latest)

@@ -10,6 +10,7 @@ from firedamp.tasks.step import retried
 from firedamp.tracking import training, versions
 from firedamp.tracking.runs import Run
 
+predecessors = retried(versions.predecessors)
 log_data = retried(training.log_data)
 log_tuning = retried(training.log_tuning)
 register = retried(versions.register)

@@ -155,9 +155,12 @@ def fitted(examples, site, trials=4, **training):
 
 def model_of(site, frame, **training):
     """A model of all rows, with no servers."""
-    job = cleaned(site, frame)
-    fits = [fitted(p.examples, site, **training) for p in holdout.problems(job)]
-    return holdout.assemble(job, fits, Provenance())
+    job, settings = cleaned(site, frame), site.training.model_dump() | {"trials": 4} | training
+    selections = [selected(p.examples, 1, **settings) for p in holdout.problems(job)]
+    tunings = [learning.tune(selection) for selection in selections]
+    return holdout.assemble(
+        job, list(map(learning.fit, selections, tunings)), tunings, Provenance()
+    )
 
 
 def write_site(folder, name, frame, more="", trials=3):

@@ -2,12 +2,15 @@ import os
 import socket
 from datetime import UTC, datetime, timedelta
 
+import mlflow
 import numpy as np
 import pandas as pd
 import pytest
 from prefect import flow
 
+import firedamp
 from firedamp import flows
+from firedamp.inputs import sites
 from firedamp.schemas.errors import InputError
 from firedamp.tasks.step import retried
 from firedamp.tracking import promotion, registry, store
@@ -25,42 +28,142 @@ def improvable(folder, name, more):
     return write_site(folder, name, faces(200)[:140], more)
 
 
-def test_by_default_a_person_promotes(tmp_path):
-    site = improvable(tmp_path, "manual", "")
-    result = flows.retrain(site)
-    assert (result.outcome, result.version) == ("challenger", 2)
-    status = status_of("manual")
-    assert (status.champion, status.challenger, status.verdict) == (1, 2, "better")
-    assert flows.retrain("manual").outcome == "skipped"
-    promotion.promote("manual", 2, "Checked.")
-    assert registry.aliases("manual") == {"champion": 2}
+def risen(rows, level=1.4):
+    """The mine emits more from its 100th row on."""
+    table = faces(400)[:rows]
+    return table.assign(Y=table["Y"] * np.where(table.index < 100, 1, level))
+
+
+def recipe_of(site):
+    return registry.load(site)[0].site.training.recipe
+
+
+def test_by_default_each_night_refreshes_the_champion(tmp_path):
+    flows.train(site := write_site(tmp_path, "fresh", faces(200)[:60]), seed=3)
+    assert flows.retrain(site).outcome == "skipped"
+    write_site(tmp_path, "fresh", faces(200)[:62])
+    assert (flows.retrain(site).outcome, registry.aliases("fresh")) == ("promoted", {"champion": 2})
+    assert registry.load("fresh")[0].site.training.seed == 3
+    assert flows.retrain(site).outcome == "skipped"
+
+
+def test_another_recipe_waits_for_a_person_while_the_champion_stays_fresh(tmp_path):
+    site = improvable(tmp_path, "waits", "")
+    result, status = flows.retrain(site), status_of("waits")
+    assert (result.outcome, result.version) == ("challenger", 3)
+    assert (status.champion, status.challenger, status.verdict) == (2, 3, "better")
+    assert recipe_of("waits") == "pca-svm" and flows.retrain("waits").outcome == "skipped"
+    promotion.promote("waits", 3, "Checked.")
+    assert registry.aliases("waits") == {"champion": 3}
+
+
+def test_a_persons_recipe_is_refreshed_until_the_training_section_is_edited(tmp_path):
+    flows.train(site := write_site(tmp_path, "chosen", faces(200)[:60]))
+    promotion.promote("chosen", flows.train(site, recipe="lasso").version, "")
+    for rows in (64, 68):
+        assert (
+            flows.retrain(write_site(tmp_path, "chosen", faces(200)[:rows])).outcome == "promoted"
+        )
+        assert recipe_of("chosen") == "lasso"
+    result = flows.retrain(write_site(tmp_path, "chosen", faces(200)[:68], 'recipe = "ridge"'))
+    assert (result.outcome, recipe_of("chosen")) == ("challenger", "lasso")
+    assert registry.details("chosen", result.version).tags["recipe"] == "ridge"
+
+
+def test_an_ad_hoc_challenger_gathers_evidence_from_later_rows(tmp_path):
+    table = faces(200).assign(Y=lambda t: t["Y"] + 3 * (t["dip"] > 12))
+    more = f'recipe = "ridge"\n{AUTO}'
+    flows.train(site := write_site(tmp_path, "adhoc", table[:40], more))
+    assert flows.train(site, recipe="default", trials=30).verdict != "better"
+    flows.retrain(write_site(tmp_path, "adhoc", table[:42], more))
+    assert registry.aliases("adhoc") == {"champion": 3, "challenger": 2}
+    result = flows.retrain(write_site(tmp_path, "adhoc", table[:160], more))
+    assert (result.outcome, result.version, recipe_of("adhoc")) == ("promoted", 2, "default")
+
+
+def test_neither_an_ad_hoc_run_nor_a_deleted_model_makes_the_night_skip(tmp_path):
+    flows.train(write_site(tmp_path, "skips", faces(200)[:60]))
+    assert flows.train(site := write_site(tmp_path, "skips", faces(200)[:70])).alias == "challenger"
+    assert flows.retrain(site).outcome == "promoted"
+    store.client().delete_registered_model("skips")
+    assert flows.retrain(site).outcome == "promoted"
+    assert registry.load("skips")[1] == 1
+
+
+def test_another_target_is_refused(tmp_path):
+    flows.train(site := write_site(tmp_path, "target", faces()))
+    with pytest.raises(InputError, match='predicts "Y" from a table, and this would predict "gas"'):
+        flows.train(site, target="gas")
+    assert registry.latest_version("target") == 1 and sites.load("target").data.target == "Y"
+
+
+def test_a_champion_that_has_been_wrong_says_so_everywhere(tmp_path, messages):
+    manual = '[retrain]\npromotion = "manual"'
+    flows.train(write_site(tmp_path, "wrong", risen(100), manual))
+    for rows in (106, 112):
+        assert (
+            flows.retrain(write_site(tmp_path, "wrong", risen(rows), manual)).outcome
+            == "challenger"
+        )
+    assert [message["kind"] for message in messages] == ["drift"]
+    assert "12 of the last 12 true values were above" in status_of("wrong").caution
+    later, source = risen(200)[150:], store.client().get_model_version_download_uri("wrong", "1")
+    for model in (firedamp.load_model("wrong"), mlflow.pyfunc.load_model(source)):
+        answers = model.predict(later, params={"explain": True})
+        assert "ok" not in set(answers["status"]) and "lately been wrong" in answers["reason"][150]
+        assert (later["Y"] > answers["upper"]).mean() < 0.4
+
+
+def test_a_refreshed_champion_follows_a_rise_and_is_ok_again(tmp_path, messages):
+    flows.train(write_site(tmp_path, "rise", risen(100)))
+    later = risen(300)[200:]
+    record.keep(
+        record.Entry(
+            "rise", datetime.now(UTC), 1, "", risen(106)[100:], predicted(risen(106)[100:])
+        )
+    )
+    assert flows.retrain(write_site(tmp_path, "rise", risen(106))).outcome == "promoted"
+    assert "ok" not in set(predicted(later)["status"])
+    run = store.client().get_run(registry.details("rise", 2).run_id)
+    assert run.data.metrics["review/coverage"] == 0
+    assert flows.retrain(write_site(tmp_path, "rise", risen(118))).outcome == "promoted"
+    answers = predicted(later)
+    assert (answers["status"] == "ok").mean() > 0.8 and not status_of("rise").caution
+    assert (answers["prediction"] - later["Y"]).std() < 0.25
+    assert (later["Y"] > answers["upper"]).mean() <= 0.1
+    assert [message["kind"] for message in messages] == ["drift"]
+
+
+def predicted(rows):
+    return firedamp.load_model("rise").predict(rows)
 
 
 def test_a_rollback_is_not_undone_by_the_next_night(tmp_path):
     site = improvable(tmp_path, "auto", AUTO)
     assert flows.retrain(site).outcome == "promoted"
-    assert promotion.rollback("auto", "Doubts.").version == 1
-    with pytest.raises(InputError, match="no earlier champion"):
-        promotion.rollback("auto", "")
+    assert promotion.rollback("auto", "Doubts.").version == 2
 
     result = flows.retrain(write_site(tmp_path, "auto", faces(200), AUTO))
     assert result.outcome == "challenger" and "waits for a person" in result.reason
-    store.client().set_registered_model_alias("auto", "champion", "3")
-    assert [
-        (c.action, c.version, c.who == "someone in MLflow") for c in promotion.history("auto")
-    ] == [
+    assert registry.aliases("auto") == {"champion": 2, "challenger": 4}
+    store.client().set_registered_model_alias("auto", "champion", "4")
+    changes = promotion.history("auto")
+    assert [(c.action, c.version, c.who == "someone in MLflow") for c in changes] == [
         ("promoted", 1, False),
         ("promoted", 2, False),
-        ("rolled back", 1, False),
-        ("promoted", 3, True),
+        ("promoted", 3, False),
+        ("rolled back", 2, False),
+        ("promoted", 4, True),
     ]
     assert not status_of("auto").promotion_on_hold
-    assert "changed during the run" in promotion.promote_if_still("auto", 2, 1, "")
+    assert "changed during the run" in promotion.promote_if_still("auto", 3, 2, "")
 
-    store.client().delete_model_version("auto", "3")
+    store.client().delete_model_version("auto", "4")
     with pytest.raises(InputError, match="no champion"):
         registry.load("auto")
-    assert promotion.rollback("auto", "").version == 1
+    assert [promotion.rollback("auto", "").version for _ in range(2)] == [2, 1]
+    with pytest.raises(InputError, match="no earlier champion"):
+        promotion.rollback("auto", "")
 
 
 def test_stale_data_is_reported_once(tmp_path, messages):
@@ -77,7 +180,7 @@ def test_bad_nights_promote_nothing_and_are_each_reported(tmp_path, messages):
     start = datetime.now() - timedelta(hours=30)
     whole = log(3600, start=start.replace(microsecond=0))
     nights = [whole[k : k + 720] for k in range(0, 3600, 720)]
-    more = AUTO + 'max_age = "15h"\n[forecast]\nhorizons = ["3min"]\nlimit = 1.0'
+    more = '[retrain]\nmax_age = "15h"\n[forecast]\nhorizons = ["3min"]\nlimit = 1.0'
     site = write_site(tmp_path, "replay", pd.concat(nights[:2]), more)
     assert flows.retrain(site).outcome == "promoted"
     assert flows.retrain(site).outcome == "skipped"
@@ -89,7 +192,8 @@ def test_bad_nights_promote_nothing_and_are_each_reported(tmp_path, messages):
     scrambled.to_csv(tmp_path / "replay-3.csv", index=False)
     assert flows.retrain(site).outcome == "rejected"
     assert registry.aliases("replay")["champion"] == 1
-    assert [message["kind"] for message in messages] == ["stale data", "retrain failed", "rejected"]
+    kinds = [message["kind"] for message in messages if message["kind"] != "drift"]
+    assert kinds == ["stale data", "retrain failed", "rejected"]
 
 
 def test_scoring_warns_once_an_episode_and_keeps_what_it_said(tmp_path, messages):

@@ -90,9 +90,9 @@ def test_each_step_shows_in_prefect(trained):
 
 def test_the_first_version_is_champion_and_the_next_challenges(trained):
     second = flows.train(recipe="ridge")
-    assert (trained.alias, second.verdict) == ("champion", "cannot tell")
+    assert (trained.alias, second.verdict) == ("champion", "no clear gain")
     assert registry.aliases("qianjiaying") == {"champion": 1, "challenger": 2}
-    assert registry.details("qianjiaying", 2).tags["gate"] == "cannot tell"
+    assert registry.details("qianjiaying", 2).tags["gate"] == "no clear gain"
 
 
 def test_the_pyfunc_takes_the_users_own_file_and_holds_no_pickle(trained):

@@ -30,7 +30,9 @@ def test_every_recipe_learns_explains_and_reloads(recipe, tmp_path):
         assert answers["prediction"][::2].tolist() == frame["face"].tolist()
     else:
         assert answers["prediction"].corr(frame["Y"]) > 0.7
-        assert answers["baseline"].std() < 1e-6
+        # Where ridge lifts a poorer model's answer, the baseline takes the difference.
+        own = model.replace(baseline=None).answer(frame, explain=True)
+        assert own["baseline"].std() < 1e-6
 
 
 @pytest.mark.parametrize("solver", ["descent", "lars"])

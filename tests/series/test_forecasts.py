@@ -48,10 +48,10 @@ def test_later_readings_never_change_an_earlier_prediction(model, seed, row, rem
 
 
 @rarely
-@given(st.integers(0, 99), st.integers(400, 580))
+@given(st.integers(0, 99), st.integers(570, 585))
 def test_the_newest_step_equals_that_row_of_a_backtest(model, seed, rows):
     frame = battered(seed)[:rows]
-    assert model.history < 400 * model.plan.step
+    assert model.history < 560 * model.plan.step
     expected = predict(model, frame).tail(2).reset_index(drop=True)
     pd.testing.assert_frame_equal(predict(model, frame, latest=True), expected, atol=1e-12, rtol=0)
 
@@ -59,6 +59,7 @@ def test_the_newest_step_equals_that_row_of_a_backtest(model, seed, rows):
 @rarely
 @given(st.integers(0, 99), st.integers(20, 400), st.integers(4, 30))
 def test_no_lag_crosses_a_long_gap(model, seed, start, length):
+    model = model.replace(forecasters=[each.replace(feedback=None) for each in model.forecasters])
     frame = log(500, seed).drop(index=range(start, start + length))
     changed = frame.copy()
     changed.loc[:start, ["face", "corner", "air"]] += 0.5
@@ -269,3 +270,22 @@ def test_a_log_too_short_for_its_horizon_is_refused_with_the_count(rows, message
 def test_a_log_that_is_just_long_enough_trains(rows):
     model = model_of(series_site(forecast={"horizons": ["10min"]}), log(rows))
     assert predict(model, log(rows))["upper"].notna().all()
+
+
+def test_recent_errors_move_a_bound_out_and_never_in(model):
+    frame = log(1500, 4)
+    frame["face"] += np.where(frame.index < 500, 0, frame.index % 20 * 0.06)
+    plain = model.replace(forecasters=[each.replace(feedback=None) for each in model.forecasters])
+    ours, theirs = (predict(m, frame)[::2].reset_index(drop=True) for m in (model, plain))
+    assert (ours["upper"] >= theirs["upper"]).all() and (ours["lower"] <= theirs["lower"]).all()
+    actual = frame["face"].rolling(2).max().shift(-2)
+    missed, had_missed = ((actual > each["upper"])[700:].mean() for each in (ours, theirs))
+    assert missed < 0.12 < had_missed / 2
+
+
+def test_an_hour_of_history_is_no_calmer_than_the_simple_rule():
+    model, frame = model_of(series_site(), log(120).eval("face = face / 2")), log(1500, 1)
+    answers = predict(model, frame, explain=True)[1::2].reset_index(drop=True)
+    assert "ok" not in set(answers["status"]) and "too little history" in answers["reason"][99]
+    assert (answers["prediction"] >= frame["face"]).all()
+    assert answers["warning"][frame["face"] >= 0.9].all()

@@ -65,7 +65,7 @@ def test_predict_follows_an_alias_moved_in_mlflow(served, page):
     rows = ROOT / "conf/qianjiaying.csv"
     before = user.run("predict", "qianjiaying", rows).stdout
     page.goto(f"{addresses['mlflow']}/#/models/qianjiaying/versions/2")
-    expect(page.get_by_text("Gate: cannot tell")).to_be_visible()
+    expect(page.get_by_text(f"Gate: {served[2][1]['verdict']}")).to_be_visible()
     page.get_by_role("button", name="Edit aliases").click()
     page.get_by_role("dialog").get_by_role("combobox").fill("champion")
     page.keyboard.press("Enter")

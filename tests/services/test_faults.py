@@ -12,8 +12,8 @@ from support import User, eventually, faces, write_site
 pytestmark = pytest.mark.services
 
 STEPS = (
-    "ingest validate clean features select tune train evaluate refit log_data log_tuning register "
-    "gate report"
+    "ingest validate clean features look_back adapt select tune train evaluate refit log_data "
+    "log_tuning register gate report"
 )
 
 

@@ -121,3 +121,14 @@ def test_the_air_is_for_the_upper_bound(model):
 def test_an_absent_column_is_named(model):
     with pytest.raises(InputError, match='no column "gas"'):
         model.predict(model.read(faces().drop(columns="gas").assign(seam="a")))
+
+
+def test_a_model_that_ridge_beats_is_no_calmer_than_ridge_and_says_so():
+    new = faces(50, seed=1)
+    ours, ridge = (
+        model_of(table_site(), faces(), recipe=name).answer(new, explain=True)
+        for name in ("pca-svm", "ridge")
+    )
+    assert (ours["prediction"] >= ridge["prediction"] - 1e-9).all()
+    assert "ok" not in set(ours["status"]) and "ridge regression was more" in ours["reason"][0]
+    assert (ridge["status"] == "ok").mean() > 0.7

@@ -24,7 +24,7 @@ _RETRAIN = """\
 # [retrain]
 # cron = "0 2 * * *"
 # timezone = "Asia/Shanghai"
-# promotion = "manual"  # or "auto\""""
+# promotion = "refresh"  # or "manual", or "auto\""""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from typer import Argument, Option
 
 from firedamp.cli import output
 from firedamp.cli.options import Json, Recipe, Seed, SiteArgument, Target, Trials
-from firedamp.schemas.errors import InputError
 
 if TYPE_CHECKING:
     from firedamp.studies.recipes import Compared
@@ -44,13 +43,13 @@ def train(
 
 
 def retrain(site: SiteArgument, target: Target = None, json: Json = False) -> None:
-    """What the schedule runs: train if anything changed, and let the gate judge."""
+    """What the schedule runs: refresh the champion if anything changed."""
     from firedamp.inputs.sites import load
     from firedamp.watch.freshness import skipped
 
     result = None
-    # Bad input is left for the flow, which reports it to the webhook too.
-    with suppress(InputError):
+    # Bad input and failing servers are left for the flow, which reports them to the webhook too.
+    with suppress(Exception):
         result = skipped(load(site, target))
     if result is None:
         with _flows() as flows:

@@ -54,3 +54,8 @@ def time_blocks(rows: Ints, steps: int) -> Ints:
     distinct = len(np.unique(rows))
     length = max(3 * steps, int(2 * np.sqrt(distinct)), distinct // 50)
     return (rows - int(rows.min())) // length
+
+
+def runs_of(ranks: Ints, count: int) -> Ints:
+    """Cut rows, given by their rank in time, into so many blocks of neighbours."""
+    return np.asarray(ranks * count // (ranks.max() + 1))

@@ -1,4 +1,4 @@
-"""The gate: is the challenger clearly better than the champion, and no less safe?"""
+"""Two models on the same rows: is one clearly better, and is the new one less safe?"""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,6 +8,7 @@ import pandas as pd
 
 from firedamp.core.stored import Ints
 from firedamp.evaluation.bootstrap import bootstrap, rmse_ratio
+from firedamp.evaluation.evidence import Evidence
 from firedamp.evaluation.metrics import rmse
 
 FEWEST_BLOCKS = 8
@@ -24,57 +25,90 @@ class Verdict:
     result: Literal["better", "no clear gain", "worse", "vetoed", "cannot tell", "no champion"]
     reason: str
     figures: dict[str, float] = field(default_factory=dict)
+    evidence: Evidence | None = None
+    """For a change of recipe or settings: all that has been gathered so far."""
+
+    @property
+    def rejects(self) -> bool:
+        return self.result in ("worse", "vetoed")
+
+
+def paired_errors(challenger: pd.DataFrame, champion: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Both models' errors, with each horizon in units of the champion's RMSE there.
+
+    Silence must not pay. A row that only one model answers costs the other that answer's error
+    and the target's whole scatter on top. A row that neither answers counts for neither.
+    """
+    actual, horizon = challenger["actual"], challenger["horizon"]
+    new, old = (abs(actual - answers["prediction"]) for answers in (challenger, champion))
+    scatter = actual.groupby(horizon).transform("std").fillna(0)
+    new, old = new.fillna(old + scatter).fillna(0), old.fillna(new + scatter).fillna(0)
+    unit = old.groupby(horizon).transform(rmse).clip(lower=1e-12) if horizon.nunique() > 1 else 1
+    return new / unit, old / unit
 
 
 def judge(
-    challenger: pd.DataFrame, champion: pd.DataFrame, blocks: Ints, coverage: float
+    challenger: pd.DataFrame,
+    champion: pd.DataFrame,
+    blocks: Ints,
+    coverage: float,
+    slack: float = 0.0,
 ) -> Verdict:
     """Compare two models' answers to the same rows, with `horizon` and `actual` beside them.
 
     For warnings, the challenger's frame also has `crossing`: the limit was about to be reached.
+    A fault counts only if it is clearly more than the champion's by the share `slack`.
     """
     if (count := len(np.unique(blocks))) < FEWEST_BLOCKS:
         reason = f"Too few rows are new to both models: {len(blocks)}, in {count} independent"
         reason += f" groups or stretches, where a fair test needs {FEWEST_BLOCKS}."
         return Verdict("cannot tell", reason, {"fresh_rows": len(blocks)})
-    actual, horizon = challenger["actual"], challenger["horizon"]
-    new, old = actual - challenger["prediction"], actual - champion["prediction"]
-    # Each horizon counts alike, in units of the champion's error there.
-    unit = old.groupby(horizon).transform(rmse).clip(lower=1e-12)
-    ratio = rmse_ratio((new / unit).to_numpy(), (old / unit).to_numpy(), blocks, LEVEL)
-    figures = {"fresh_rows": len(old), "challenger_rmse": rmse(new), "champion_rmse": rmse(old)}
-    figures |= dict(zip(("rmse_ratio", "rmse_ratio_low", "rmse_ratio_high"), ratio, strict=True))
-    scores = (
-        f"RMSE {rmse(new):.3g} against the champion's {rmse(old):.3g} on {len(old):,} fresh rows"
+    new, old = paired_errors(challenger, champion)
+    ratio = rmse_ratio(new.to_numpy(), old.to_numpy(), blocks, LEVEL)
+    ours, theirs = (
+        rmse((challenger["actual"] - f["prediction"]).dropna()) for f in (challenger, champion)
     )
-    if ratio.low > 1:
-        return Verdict("worse", f"Clearly worse: {scores}.", figures)
-    for name, rows in horizon.groupby(horizon).indices.items():
-        if veto := _veto(challenger.iloc[rows], champion.iloc[rows], blocks[rows], coverage):
+    figures = {"fresh_rows": len(old), "challenger_rmse": ours, "champion_rmse": theirs}
+    figures |= dict(zip(("rmse_ratio", "rmse_ratio_low", "rmse_ratio_high"), ratio, strict=True))
+    scores = f"RMSE {ours:.3g} against the champion's {theirs:.3g} on {len(old):,} unseen rows"
+    for name, rows in challenger.groupby("horizon").indices.items():
+        veto = _veto(challenger.iloc[rows], champion.iloc[rows], blocks[rows], coverage, slack)
+        if veto and (ratio.low <= 1 + slack or "unanswered" in veto):
             subject = f"At {name} it" if name else "It"
             return Verdict("vetoed", f"{subject} {veto}; {scores}.", figures)
+    if ratio.low > 1 + slack:
+        return Verdict("worse", f"Clearly worse: {scores}.", figures)
     if ratio.high < 1 and ratio.value < HIGHEST_RATIO:
         return Verdict("better", f"Clearly better: {scores}.", figures)
     return Verdict("no clear gain", f"The difference is within noise: {scores}.", figures)
 
 
-def _veto(new: pd.DataFrame, old: pd.DataFrame, blocks: Ints, coverage: float) -> str | None:
+def _veto(
+    new: pd.DataFrame, old: pd.DataFrame, blocks: Ints, coverage: float, slack: float
+) -> str | None:
     def clearly_more(ours: pd.Series, theirs: pd.Series) -> bool:
-        return bootstrap(ours.to_numpy(float) - theirs.to_numpy(float), blocks).low > 0
+        more = ours.to_numpy(float) - (1 + slack) ** 2 * theirs.to_numpy(float)
+        return bootstrap(np.nan_to_num(more), blocks).low > 0
 
-    actual = new["actual"]
+    actual, silent = new["actual"], new["prediction"].isna()
+    if clearly_more(silent, old["prediction"].isna()):
+        return f"leaves {silent.sum():,} rows unanswered"
     short, was_short = actual - new["prediction"], actual - old["prediction"]
     # Beside a champion that always overshoots, any honest model falls short more often. So the
     # challenger must also be at fault by itself.
-    if short.mean() > LOW_BIAS * rmse(short) and clearly_more(short.clip(0), was_short.clip(0)):
+    if short.mean() > (LOW_BIAS + slack) * rmse(short) and clearly_more(
+        short.clip(0), was_short.clip(0)
+    ):
         return f"predicts too low, by {short.mean():.3g} on average"
     if clearly_more(short**2, was_short**2):
         return "is clearly less accurate"
-    escaped, had_escaped = (~actual.between(f["lower"], f["upper"]) for f in (new, old))
-    if escaped.mean() > 1 - coverage + COVERAGE_SLACK and clearly_more(escaped, had_escaped):
+    escaped, had_escaped = ((actual < f["lower"]) | (actual > f["upper"]) for f in (new, old))
+    if escaped.mean() > 1 - coverage + COVERAGE_SLACK + slack / 2 and clearly_more(
+        escaped, had_escaped
+    ):
         return f"has bounds that cover only {1 - escaped.mean():.0%} of the rows"
     if "crossing" in new and "warning" in old:
-        missed, had_missed = (new["crossing"] & ~f["warning"].astype(bool) for f in (new, old))
+        missed, had_missed = (new["crossing"] & ~f["warning"].fillna(False) for f in (new, old))
         if clearly_more(missed, had_missed):
             return f"misses {missed.sum()} steps before a crossing, the champion {had_missed.sum()}"
     return None

@@ -28,6 +28,11 @@ def rmse(errors: Floats | pd.Series) -> float:
     return float(np.sqrt(np.mean(errors**2)))
 
 
+def robust_deviation(values: Floats) -> float:
+    """The standard deviation, as the median absolute deviation gives it."""
+    return float(1.4826 * np.median(abs(values - np.median(values))))
+
+
 def regression_metrics(actual: pd.Series, predicted: pd.Series) -> dict[str, float]:
     """MAPE is in % and leaves out zeros. A negative bias is too calm."""
     error = predicted - actual

@@ -40,3 +40,8 @@ def settings_hash(site: Site) -> str:
         exclude={"retrain": True, "description": True, "data": {"path"}, "forecast": {"every"}}
     )
     return hashlib.sha256(f"{version('firedamp')} {settings}".encode()).hexdigest()
+
+
+def fingerprint(site: Site, data_sha256: str) -> str:
+    """Two trainings with the same one have nothing to tell them apart."""
+    return f"{settings_hash(site)} {data_sha256}"

@@ -50,8 +50,9 @@ class Health:
             np.maximum(self._severity, STATUSES.index(status), out=self._severity, where=rows)
             self._reasons |= {reason: rows} if reason else {}
 
-    def answers(self, numbers: dict[str, Floats], explain: bool) -> pd.DataFrame:
+    def answers(self, numbers: dict[str, Floats], explain: bool, caution: str) -> pd.DataFrame:
         """The columns of `predict`. An unknown row shows no number that could pass for calm."""
+        self.mark("degraded", np.full(len(self.widening), bool(caution)), caution)
         self.mark("unknown", ~np.isfinite(numbers["upper"]))
         unknown = self._severity == STATUSES.index("unknown")
         frame = pd.DataFrame({name: np.where(unknown, np.nan, v) for name, v in numbers.items()})

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import pandas as pd
@@ -20,12 +20,14 @@ if TYPE_CHECKING:
     from pandera.pandas import DataFrameSchema
 
 Protocol = Literal["holdout", "grouped", "extrapolation", "rolling"]
+SET_ASIDE = -1
 
 
 @dataclass(frozen=True)
 class Job(ABC):
     """`scored` always means rows in the form of `Evaluation.scored`."""
 
+    NOUN: ClassVar[str]
     BASELINE: ClassVar[str]
     """The recipe that a model has to beat."""
     PROTOCOLS: ClassVar[tuple[Protocol, ...]]
@@ -38,6 +40,10 @@ class Job(ABC):
     """Those of the record that models may learn from, and the target."""
     ledger: pd.DataFrame
     notes: tuple[str, ...]
+    nights: Ints
+    """When each row of the record arrived: 0 with the first version, then 1, 2 and so on."""
+    corrupt: int = field(default=0, kw_only=True)
+    """How many rows look scrambled. Their night is `SET_ASIDE`, unless they are most."""
 
     @staticmethod
     @abstractmethod
@@ -68,15 +74,19 @@ class Job(ABC):
         """A number for each row, shared by rows whose errors are related."""
 
     @abstractmethod
-    def fresh_rows(self, model: Model) -> Flags:
-        """Which rows of the record a model of this job was not fitted on."""
+    def nights_known_to(self, model: Model) -> Ints:
+        """For each row of the record, its night as the model knew it, or −1 if it is new to it."""
+
+    @abstractmethod
+    def corrupt_rows(self, champion: Model) -> Flags:
+        """The rows of the record in which the target has lost its order."""
+
+    @abstractmethod
+    def place(self, row: int) -> object:
+        """Where a user finds a row of the record."""
 
     @abstractmethod
     def answers_of(
         self, model: Model, scored: pd.DataFrame, tables: Sequence[Table]
     ) -> pd.DataFrame:
-        """Another model's answers to the same rows."""
-
-    @abstractmethod
-    def looks_scrambled(self, champion: Model, scored: pd.DataFrame, error_ratio: float) -> bool:
-        """Whether the target has lost its order in the rows that are fresh to the champion."""
+        """A model's answers to the rows that `horizon` and `row` name."""

@@ -25,6 +25,18 @@ class Model(Stored):
     format: Literal[2] = 2
     site: Site
     provenance: Provenance
+    unfit: str = ""
+    """Why it is not fit for use by itself. It is then never calmer than its baseline."""
+    doubt: str = ""
+    """How it has lately been wrong. The nightly run notes this in the registry."""
+    shortfall: float = 0.0
+    """What its upper bound then lacked, in the target's unit."""
+
+    @property
+    def caution(self) -> str:
+        """Why none of its answers is `ok`, if there is a reason."""
+        wrong = self.doubt and f"The model has lately been wrong. {self.doubt}"
+        return f"{self.unfit} {wrong}".strip()
 
     def read(self, source: pd.DataFrame | Sequence[Path], *, latest: bool = False) -> list[Table]:
         """Read a frame or files by the site's rules. With `latest`, old files are passed over."""

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 
 from firedamp.core.stored import Ints, Stored
+from firedamp.evaluation.track import Track
+from firedamp.modelling.predictor import Parameters
+from firedamp.schemas.site import Training
 
 
 class Provenance(Stored):
@@ -13,12 +16,28 @@ class Provenance(Stored):
     """Those that the training files stated."""
     rows: tuple[int, ...] = ()
     """A table's rows, by `row_keys`."""
+    targets: tuple[float, ...] = ()
+    """Those rows' targets."""
+    nights: tuple[int, ...] = ()
+    """The night on which each of a table's rows arrived, or the time that each of a log's ended."""
     until: int = 0
     """A series' last time, in nanoseconds."""
     statistics: dict[str, tuple[float, float]] = {}
     """Each numeric column's mean and standard deviation."""
     cv_rmse: dict[str, float] = {}
     """The cross-validated error at each horizon."""
+    cv_skill: dict[str, float] = {}
+    """The same over the error of a naive guess."""
+    tunings: dict[str, Parameters] = {}
+    corrupt: int = 0
+    """How many rows looked scrambled."""
+    track: Track = Track()
+    fingerprint: str = ""
+    """Of the data, the settings and the release that it was trained with."""
+    site_training: Training | None = None
+    """The site file's `[training]`, which this model's may overrule."""
+    chosen_by_person: bool = False
+    """Whether a person promoted the version that this one refreshes, or an earlier one of them."""
     noise_ceiling: float = 0.0
     """Of a series' target: see `scrambling.noise_ceiling`."""
 

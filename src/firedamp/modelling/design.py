@@ -107,7 +107,8 @@ def design(examples: Examples, recipe: Recipe, training: Training) -> Design:
     anchored = Predictor(
         encoder=encoder, uses_base=uses_base, anchor=anchor, reduction=reduction, unit=unit
     )
-    data = Residuals(reduction(z), residuals / unit, sample.weight, signs[keep], training.seed)
+    weight = None if sample.weight is None else sample.weight / sample.weight.mean()
+    data = Residuals(reduction(z), residuals / unit, weight, signs[keep], training.seed)
     return Design(recipe, anchored, data, path)
 
 

@@ -33,6 +33,12 @@ class Examples(ABC):
     base_column: str | None = None
     """The same as a factor, for the recipes that do not start from it."""
     weight: Floats | None = None
+    half_life: float | None = None
+    """In rows, if the weights fall with age."""
+    level_shift: float = 0.0
+    """What was added to the targets, on average, to bring them to the present level."""
+    upper_margin: float = 0.0
+    """What the upper bound must allow for a rise that is not yet certain."""
     horizon: str = ""
     forced: frozenset[str] = frozenset()
     directions: dict[str, int] = field(default_factory=dict)
@@ -58,6 +64,10 @@ class Examples(ABC):
         return replace(
             self, x=self.x.iloc[rows], y=self.y[rows], base=self.base[rows], weight=weight
         )
+
+    def before(self, earlier: Ints, test: Ints) -> Split:
+        """Train on those of the earlier rows that do not give the test rows away."""
+        return Split(np.sort(earlier), np.sort(test))
 
     def penalty_folds(self, seed: int) -> list[Split]:
         """The folds that choose the penalties of LASSO and ridge."""

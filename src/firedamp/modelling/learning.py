@@ -15,7 +15,7 @@ from firedamp.core.stored import Floats
 from firedamp.evaluation.metrics import rmse
 from firedamp.modelling.design import Design, Fold, design
 from firedamp.modelling.examples import Examples, Split
-from firedamp.modelling.predictor import Fit
+from firedamp.modelling.predictor import Fit, Parameters
 from firedamp.modelling.recipes import Recipe
 from firedamp.modelling.regressors import Params
 from firedamp.modelling.tuning import Budget, Progress, Trial, sampler_named, search, winner
@@ -37,7 +37,7 @@ Function = TypeVar("Function")
 _THREADS = ThreadpoolController()
 
 
-def _one_thread(function: Function) -> Function:
+def one_thread(function: Function) -> Function:
     """Threaded linear algebra adds in an order that depends on the machine."""
     return cast(Function, _THREADS.wrap(limits=1)(function))
 
@@ -91,7 +91,7 @@ def unsuitable(recipe: Recipe, examples: Examples) -> str | None:
     return None
 
 
-@_one_thread
+@one_thread
 def select(
     examples: Examples, recipe: Recipe, training: Training, cores: int | None = None
 ) -> Selection:
@@ -110,7 +110,7 @@ def select(
     return Selection(examples, training, splits, folds, final, cores)
 
 
-@_one_thread
+@one_thread
 def trials(selection: Selection, sampler: str, seed: int, progress: Progress = None) -> list[Trial]:
     """Search the recipe's space, if it has one."""
     if not selection.budget:
@@ -127,7 +127,7 @@ def trials(selection: Selection, sampler: str, seed: int, progress: Progress = N
     )
 
 
-@_one_thread
+@one_thread
 def tune(selection: Selection, progress: Progress = None) -> Tuning:
     """Choose the parameters, with the site's sampler."""
     training, recipe, folds = selection.training, selection.final.recipe, selection.tuning_folds
@@ -150,8 +150,8 @@ def tune(selection: Selection, progress: Progress = None) -> Tuning:
     return Tuning(best.params, best.rmse, tried, finish(best.params))
 
 
-@_one_thread
-def fit(selection: Selection, tuning: Tuning) -> Fit:
+@one_thread
+def fit(selection: Selection, tuning: Tuning | Parameters) -> Fit:
     """Fit on all of the selection's examples, and in each fold for errors to calibrate on."""
     examples, final = selection.examples, selection.final
     if not final.recipe.space:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,6 +75,13 @@ class Predictor(Stored):
             yield name, np.array(owners) == name
 
 
+class Parameters(Stored):
+    """What a search chose, and what the final fit made of it."""
+
+    params: dict[str, Any]
+    final: dict[str, Any]
+
+
 @dataclass(frozen=True)
 class Fit:
     """A predictor, and its errors on rows that each fold had not seen, to calibrate bounds on."""
@@ -82,3 +91,14 @@ class Fit:
     splits: list[Split]
     errors: Floats
     """For the test rows of each split in turn."""
+
+    @cached_property
+    def tested(self) -> Examples:
+        """The examples behind `errors`."""
+        return self.examples.take(np.concatenate([split.test for split in self.splits]))
+
+    def skill(self, rows: Flags | slice = slice(None)) -> float:
+        """The RMSE over that of a naive guess: the current reading, or else the mean."""
+        naive = (self.tested.y - self.tested.base)[rows]
+        naive = naive if self.examples.base_column else naive - naive.mean()
+        return float(np.linalg.norm(self.errors[rows]) / (np.linalg.norm(naive) + 1e-300))

@@ -1,54 +1,204 @@
-"""Setting up the gate's contest: the fresh rows, the drift in them, and whether to believe them."""
+"""The gate: a refresh goes live unless there is evidence against it; a change needs evidence."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
+from firedamp.evaluation.bootstrap import runs_of
 from firedamp.evaluation.drift import Drift
-from firedamp.evaluation.gate import Verdict, judge
+from firedamp.evaluation.evidence import ODDS, Evidence
+from firedamp.evaluation.gate import Verdict, judge, paired_errors
 from firedamp.evaluation.metrics import rmse
+from firedamp.evaluation.track import Track
 from firedamp.inputs.reader import Table
-from firedamp.jobs import Job, Model
-from firedamp.pipeline.ingestion import job_of
+from firedamp.jobs import SET_ASIDE, Job, Model
+from firedamp.modelling import learning
+from firedamp.modelling.level import ROWS_FOR_A_RISE
+from firedamp.modelling.predictor import Fit
+from firedamp.modelling.recipes import recipe_named
+from firedamp.pipeline import holdout
+from firedamp.pipeline.history import Standing, fresh_answers, standing_of
+from firedamp.pipeline.holdout import Problem
+from firedamp.pipeline.results import Learnt
 from firedamp.schemas.errors import InputError
 
+FEWEST_TO_PROBE, PROBE_BLOCKS = 16, 12
+REFRESH_SLACK = 0.25
+"""A refresh is held back only if it is clearly worse by this share. Holding back has its own
+cost, a stale champion, and the probe has seen less of the new rows than the version itself."""
+RESCAN_JITTER = 1.4
+"""Rows that were found scrambled before may come out as so many times more when scanned again."""
+SPOILT = 2.0
+"""New rows have spoilt a model if it errs so many times as much on the rows from before them."""
+INCREDIBLE_FALL, INCREDIBLE_READINGS = 0.5, 0.1
+"""A target at these shares of its prediction, or of its usual reading, may be in another unit."""
 
-def contest(
-    champion: Model, scored: pd.DataFrame, job: Job, tables: Sequence[Table]
-) -> tuple[Verdict, Drift]:
-    """Judge the challenger's hold-out answers against the champion's, on rows new to both."""
-    site, known, was = job.site, champion.provenance, champion.site
-    try:
-        if (was.data.target, job_of(was)) != (site.data.target, type(job)):
-            raise InputError(f"it predicts {was.data.target} from another kind of data.")
-        new = job.fresh_rows(champion)
-        scored = scored[new[scored["row"]]].reset_index(drop=True)
-        theirs = job.answers_of(champion, scored, tables) if len(scored) else scored
-    except InputError as error:
-        return Verdict("cannot tell", f"The champion cannot answer these rows: {error}"), Drift()
-    both = scored["prediction"].notna() & theirs["prediction"].notna()
-    ours, theirs, fresh = scored[both], theirs[both], job.record[new].select_dtypes("float")
 
-    shifts = {
-        name: float((fresh[name].mean() - mean) / deviation)
-        for name, (mean, deviation) in known.statistics.items()
-        if name in fresh and fresh[name].count() and deviation > 0
-    }
-    errors = (ours["actual"] - theirs["prediction"]).groupby(ours["horizon"]).agg(rmse)
-    ratios = [error / known.cv_rmse[name] for name, error in errors.items() if known.cv_rmse[name]]
-    drift = Drift(shifts, max(ratios, default=None))
+@dataclass(frozen=True)
+class Contest:
+    """The data on which a new version meets the champion."""
 
-    if (limit := site.forecast.limit) is not None:
-        ours = ours.assign(crossing=(ours["actual"] >= limit) & ~(ours["baseline"] >= limit))
-    verdict = judge(
-        ours, theirs, job.blocks(ours) if len(ours) else ours["row"], site.training.coverage
-    )
-    # On nonsense, the model that learnt some of it can win. That is no reason to promote it.
-    if job.looks_scrambled(champion, ours, drift.error_ratio or 0.0):
-        reason = (
-            f"The new values of {site.data.target} look scrambled: they follow neither their own "
-            "past nor the other columns. Check the export."
+    job: Job
+    problems: Sequence[Problem]
+    tables: Sequence[Table]
+    champion: Model
+    standing: Standing
+
+    @property
+    def is_refresh(self) -> bool:
+        return self.job.site.shaped_like(self.champion.site) == self.job.site
+
+    def verdict(
+        self, learnt: Learnt, corrupt_before: int = 0, evidence: Evidence | None = None
+    ) -> Verdict:
+        """`corrupt_before` rows were set aside last time. `evidence` is that of earlier nights."""
+        try:
+            self.job.nights_known_to(self.champion)
+            if objection := self._corruption(corrupt_before):
+                return Verdict("vetoed", f"{objection} Check the export.")
+            return self._refresh(learnt) if self.is_refresh else self._change(learnt, evidence)
+        except InputError as error:
+            reason = f"The champion cannot answer these rows: {error}"
+            return Verdict("vetoed" if self.is_refresh else "cannot tell", reason)
+
+    def gathered(self, waiting: Model, evidence: Evidence) -> Evidence:
+        """Add the rows that have come since, unless the challenger has seen more than its rival."""
+        known = [self.job.nights_known_to(model) >= 0 for model in (waiting, self.champion)]
+        ours = fresh_answers(self.job, self.problems, self.tables, waiting, self.champion)
+        if (known[0] & ~known[1]).any() or (ours := self._sound(ours)).empty:
+            return evidence
+        return self._plus(evidence, ours, self._champions(ours))
+
+    def drift(self) -> Drift:
+        known, answers = self.champion.provenance, self.standing.answers
+        if answers.empty:
+            return Drift()
+        fresh = self.job.record.iloc[answers["row"].unique()].select_dtypes("float")
+        shifts = {
+            name: float((fresh[name].mean() - mean) / deviation)
+            for name, (mean, deviation) in known.statistics.items()
+            if name in fresh and fresh[name].count() and deviation > 0
+        }
+        errors = (answers["actual"] - answers["prediction"]).dropna().groupby(answers["horizon"])
+        ratios = [
+            error / known.cv_rmse[h] for h, error in errors.agg(rmse).items() if known.cv_rmse[h]
+        ]
+        return Drift(shifts, max(ratios, default=None))
+
+    def _corruption(self, before: int) -> str:
+        target = self.job.site.data.target
+        if self.job.corrupt > RESCAN_JITTER * before:
+            return (
+                f"The new values of {target} look scrambled: they follow neither their own past "
+                "nor the other columns."
+            )
+        if self._has_collapsed():
+            return f"{target} has fallen so far that it may be in another unit."
+        return ""
+
+    def _has_collapsed(self) -> bool:
+        answers = self.standing.answers
+        if len(answers) < ROWS_FOR_A_RISE or self.problems[0].examples.floor < 0:
+            return False
+        newest = (self.job.nights[answers["row"]] == self.job.nights.max()).sum()
+        recent = answers.sort_values("row").tail(max(newest, ROWS_FOR_A_RISE))
+        # A forecast follows the readings wherever they go, so it cannot tell what to expect.
+        usual = (
+            INCREDIBLE_READINGS * self.champion.provenance.statistics[self.job.site.data.target][0]
         )
-        verdict = replace(verdict, result="vetoed", reason=reason)
-    return verdict, drift
+        expected = np.minimum(INCREDIBLE_FALL * recent["prediction"], recent["lower"])
+        return bool(
+            (recent["actual"] < expected.where(recent["reading"].isna(), usual)).mean() > 0.9
+        )
+
+    def _refresh(self, learnt: Learnt) -> Verdict:
+        """Probe the recipe on the later half of the fresh rows, having shown it the earlier."""
+        fresh = (self.job.nights_known_to(self.champion) < 0) & (self.job.nights != SET_ASIDE)
+        probes = [problem.forward(fresh, self.job.nights) for problem in self.problems]
+        if all(len(probe.split.test) >= FEWEST_TO_PROBE for probe in probes):
+            ours = self._scored(probes, learnt.model, self.champion.provenance.track)
+            blocks = runs_of(ours["row"].rank(method="dense").to_numpy(int), PROBE_BLOCKS)
+            theirs, coverage = self._champions(ours), self.job.site.training.coverage
+            verdict = judge(self._with_crossings(ours), theirs, blocks, coverage, REFRESH_SLACK)
+        else:
+            verdict = Verdict(
+                "cannot tell", "Too few rows are new to test it on, and nothing speaks against it."
+            )
+        if verdict.result != "better" and (spoilt := self._spoilt(learnt.fits[0], fresh)):
+            return replace(verdict, result="vetoed", reason=spoilt)
+        return verdict
+
+    def _spoilt(self, fit: Fit, fresh: np.ndarray) -> str:
+        rows, was = fit.tested.rows, self.champion.provenance.cv_skill.get(fit.examples.horizon)
+        if not was or fit.examples.half_life or not fresh[rows].any() or fresh[rows].mean() > 0.5:
+            return ""
+        if (ratio := fit.skill(~fresh[rows]) / was) <= SPOILT:
+            return ""
+        worst = self.job.place(int(rows[np.argmax(abs(fit.errors) * fresh[rows])]))
+        return f"The new rows make it err {ratio:.1f} times as much on the old ones. Check {worst}."
+
+    def _change(self, learnt: Learnt, evidence: Evidence | None) -> Verdict:
+        """Compare on the hold-out, with the champion's recipe trained on the very same rows."""
+        site, ours = self.job.site, learnt.evaluation.scored
+        if site.shaped_like(self.champion.site).replace(training=site.training) == site:
+            theirs = self._scored(self.problems, self.champion, Track())
+        else:
+            # Other columns or horizons make other examples, so the champion itself has to answer.
+            ours = ours[self.job.nights_known_to(self.champion)[ours["row"]] < 0]
+            theirs = self._champions(ours) if len(ours) else ours
+        blocks = self.job.blocks(ours) if len(ours) else ours["row"]
+        verdict = judge(self._with_crossings(ours), theirs, blocks, site.training.coverage)
+        if evidence is None:
+            evidence = self._plus(Evidence(), ours, theirs) if len(ours) else Evidence()
+        return weighed(verdict, evidence)
+
+    def _scored(self, problems: Sequence[Problem], model: Model, track: Track) -> pd.DataFrame:
+        """The model's recipe and parameters, fitted on each problem's training rows and scored."""
+        training, fits = model.site.training, []
+        for problem in problems:
+            examples = holdout.adapted(self.job, problem.training)
+            selection = learning.select(examples, recipe_named(training.recipe), training)
+            tuning = model.provenance.tunings.get(examples.horizon) or learning.tune(selection)
+            fits.append(holdout.as_in_use(learning.fit(selection, tuning), track))
+        return holdout.evaluate(self.job, problems, fits).scored
+
+    def _champions(self, ours: pd.DataFrame) -> pd.DataFrame:
+        theirs = ours[["horizon", "row"]].merge(self.standing.answers, how="left")
+        return theirs.set_axis(ours.index)
+
+    def _sound(self, answers: pd.DataFrame) -> pd.DataFrame:
+        return answers[self.job.nights[answers["row"]] != SET_ASIDE]
+
+    def _plus(self, evidence: Evidence, ours: pd.DataFrame, theirs: pd.DataFrame) -> Evidence:
+        return evidence.plus(*paired_errors(ours, theirs), self.job.blocks(ours))
+
+    def _with_crossings(self, ours: pd.DataFrame) -> pd.DataFrame:
+        if (limit := self.job.site.forecast.limit) is None:
+            return ours
+        return ours.assign(crossing=(ours["actual"] >= limit) & ~(ours["baseline"] >= limit))
+
+
+def look_back(
+    job: Job, problems: Sequence[Problem], tables: Sequence[Table], champion: Model | None
+) -> Contest | None:
+    """See how the champion, if there is one, has fared on the rows that are new to it."""
+    if champion is None:
+        return None
+    return Contest(job, problems, tables, champion, standing_of(champion, job, problems, tables))
+
+
+def weighed(verdict: Verdict, evidence: Evidence) -> Verdict:
+    """One night's verdict can reject a challenger, but only the evidence of all can prefer it."""
+    if verdict.rejects or not evidence.rows:
+        return replace(verdict, evidence=evidence)
+    ratio = np.sqrt(evidence.challenger_loss / (evidence.champion_loss + 1e-300))
+    gathered = (
+        f"its RMSE is {ratio:.2f} times the champion's on {evidence.rows:,} unseen rows so far"
+    )
+    if evidence.is_clear:
+        return Verdict("better", f"Clearly better: {gathered}.", verdict.figures, evidence)
+    needed = f"The odds for it are {evidence.odds:.2g} to 1, and a clear win needs {ODDS:g}."
+    verdict = replace(verdict, reason=f"No clear win: {gathered}. {needed}", evidence=evidence)
+    return replace(verdict, result="no clear gain") if verdict.result == "better" else verdict

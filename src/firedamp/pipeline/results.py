@@ -9,6 +9,7 @@ from firedamp.evaluation.gate import Verdict
 from firedamp.evaluation.metrics import Evaluation
 from firedamp.jobs import Model
 from firedamp.modelling.learning import Selection, Tuning
+from firedamp.modelling.predictor import Fit
 from firedamp.modelling.recipes import Recipe
 
 
@@ -18,6 +19,8 @@ class Learnt:
 
     selections: list[Selection]
     tunings: list[Tuning]
+    fits: list[Fit]
+    """Of all rows."""
     evaluation: Evaluation
     model: Model
 

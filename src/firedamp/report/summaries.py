@@ -1,9 +1,12 @@
 """Each run's verdict, in sentences that a mining engineer can read."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from firedamp.evaluation.gate import COVERAGE_SLACK
 from firedamp.jobs import Job
+from firedamp.modelling.examples import Examples
 from firedamp.modelling.learning import NO_TREES
 from firedamp.modelling.recipes import recipe_named
 from firedamp.pipeline.results import GateResult, Learnt
@@ -30,11 +33,22 @@ def training_summary(job: Job, learnt: Learnt, judged: GateResult) -> list[str]:
             lines.append("Trees gained nothing beyond noise, so the model is its line alone.")
         elif selection.final.path and not horizon:
             lines.append(f"LASSO chose: {', '.join(selection.final.selected)}.")
+    lines += [line for fit in learnt.fits for line in _adaptation(fit.examples)]
+    if unfit := learnt.model.unfit:
+        lines.append(f"{unfit} Its answers are `degraded`, and no calmer than {job.BASELINE}.")
     lines += [note for note in job.notes if "left out" in note]
     if changed := len(job.ledger):
         lines.append(f"Entries in the cleaning ledger: {changed:,}. `check` sums them up.")
     lines.append("The registered model was then refitted on all rows.")
     return _labelled(site, lines)
+
+
+def _adaptation(examples: Examples) -> Iterator[str]:
+    if shift := examples.level_shift:
+        yield f"The level has changed: earlier rows were moved by {shift:+.3g} on average to match."
+    if half_life := examples.half_life:
+        subject = f"At {examples.horizon}, recent" if examples.horizon else "Recent"
+        yield f"{subject} rows count for more: a row's weight halves every {half_life:,.0f} rows."
 
 
 def _accuracy(site: Site, horizon: str, found: dict[str, float], rows: int) -> list[str]:

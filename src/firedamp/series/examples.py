@@ -117,8 +117,13 @@ class SeriesExamples(Examples):
 
     def folds(self, count: int, seed: int) -> list[Split]:
         """Rolling origin. The first has two blocks behind it: one is too little to learn from."""
-        parts = np.array_split(np.arange(len(self)), count + 2)[2:]
-        splits = [self._split_before(part) for part in parts if len(part)]
+        rows = np.arange(len(self))
+        parts = np.array_split(rows, count + 2)[2:]
+        if self.weight is not None:
+            # The blocks hold equal weight, so that the folds lie where the model is meant to fit.
+            cuts = np.cumsum(self.weight) / self.weight.sum() * (count + 2)
+            parts = np.split(rows, np.searchsorted(cuts, np.arange(2, count + 2)))[1:]
+        splits = [self.before(rows, part) for part in parts if len(part)]
         if usable := [split for split in splits if len(split.train) >= FEWEST_TO_FIT]:
             return usable
         raise InputError(
@@ -128,12 +133,12 @@ class SeriesExamples(Examples):
 
     def holdout(self, size: float) -> Split:
         count = size if isinstance(size, int) else max(2, round(size * len(self)))
-        return self._split_before(np.arange(len(self))[-count:])
+        return self.before(rows := np.arange(len(self)), rows[-count:])
 
-    def _split_before(self, test: Ints) -> Split:
-        """Train on the examples whose labels end before the first test row."""
-        ends = self.rows + self.features.horizon_steps
-        return Split(np.flatnonzero(ends < self.rows[test[0]]), test)
+    def before(self, earlier: Ints, test: Ints) -> Split:
+        """Their labels must end before the first test row."""
+        ends = self.rows[earlier] + self.features.horizon_steps
+        return Split(earlier[ends < self.rows[test[0]]], test)
 
 
 def _thinned(rows: Ints, steps: int, most: int) -> Ints:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from operator import methodcaller
-from typing import Self, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,27 @@ from firedamp.core.stored import Flags, Floats, Ints, Stored, StoredFloats
 from firedamp.jobs.answers import explanation
 from firedamp.modelling.predictor import Fit, Predictor
 from firedamp.series.cleaning import CleanSeries
-from firedamp.series.episodes import ScoredSteps
-from firedamp.series.examples import SeriesExamples
+from firedamp.series.episodes import NEAR_LIMIT, ScoredSteps
+from firedamp.series.examples import SeriesExamples, labels
 from firedamp.series.features import Features
+from firedamp.series.feedback import Feedback
 from firedamp.series.filling import forward_fill
 from firedamp.series.health import SensorHealth
 from firedamp.series.intervals import Intervals
 from firedamp.series.ranges import TrainingRange
+
+ROWS_AT_ONCE = 200_000
+
+
+class _Uncorrected(NamedTuple):
+    x: pd.DataFrame
+    base: Floats
+    last: Floats
+    """The last real reading."""
+    health: SensorHealth
+    prediction: Floats
+    rise: Floats
+    fall: Floats
 
 
 class Forecaster(Stored):
@@ -31,13 +45,22 @@ class Forecaster(Stored):
     floor: float
     resolution: float
     warn_at: float = 1.0
+    feedback: Feedback | None = None
+    upper_margin: float = 0.0
+    unfit: bool = False
+    """It then never forecasts less than the current reading."""
+    simple_rule: bool = False
+    """Whether it also warns whenever the reading is near the limit."""
 
     @classmethod
     def calibrated(cls, series: CleanSeries, fit: Fit) -> Self:
         examples, site = cast(SeriesExamples, fit.examples), series.site
-        tested = examples.take(np.concatenate([split.test for split in fit.splits]))
-        features, predicted = examples.features, tested.y - fit.errors
-        scales = _error_scales(features, tested.x, predicted, tested.base)
+        tested, features, errors = (
+            fit.tested,
+            examples.features,
+            pd.Series(fit.errors, fit.tested.rows),
+        )
+        scales = _error_scales(features, tested.x, tested.y - fit.errors, tested.base)
         intervals = Intervals.fit(scales, fit.errors, site.training.coverage)
         signals = {name: series.channels[name].signal[examples.rows] for name in features.sensors}
         spacings = np.diff(np.unique(examples.y))
@@ -51,51 +74,112 @@ class Forecaster(Stored):
             feature_ranges=np.array([examples.x.min(), examples.x.max()]),
             importances=fit.predictor.importances(examples.x, features.sources),
             resolution=float(np.median(spacings)) if len(spacings) else 0.0,
+            upper_margin=examples.upper_margin,
         )
+        # A virtual sensor must work without the target's readings, so it cannot see its errors.
+        if steps := features.horizon_steps:
+            feedback = Feedback.fit(errors, steps, site.training.coverage)
+            # The recipe `persistence` is the yardstick, so its best guess is left as it is.
+            learns = fit.predictor.corrector or fit.predictor.anchor.weights.any()
+            forecaster = forecaster.replace(
+                feedback=feedback.replace(gain=feedback.gain if learns else 0.0)
+            )
         if (limit := site.forecast.limit) is None:
             return forecaster
-        chance = forecaster._chance(limit, predicted, scales @ intervals.above)
-        steps = ScoredSteps.of(
-            tested.rows, tested.base, tested.y, limit, features.horizon_steps, series.plan.step
+        scored, chance = forecaster.validation(series, fit, limit)
+        return forecaster.replace(
+            warn_at=scored.threshold(chance, site.forecast.false_warnings_per_day)
         )
-        warn_at = steps.threshold(chance, site.forecast.false_warnings_per_day)
-        return forecaster.replace(warn_at=warn_at)
 
-    def forecast(self, series: CleanSeries, rows: Ints, *, explain: bool = False) -> pd.DataFrame:
-        """The columns of `predict` at the rising `rows` of the time grid."""
-        features, limit, target = self.features, series.site.forecast.limit, series.target
+    @property
+    def memory(self) -> int:
+        """The steps before a forecast whose own forecasts it learns from."""
+        return self.feedback.window + self.feedback.delay if self.feedback else 0
+
+    def validation(self, series: CleanSeries, fit: Fit, limit: float) -> tuple[ScoredSteps, Floats]:
+        """The steps that the folds tested, and the chance of reaching the limit that each got."""
+        tested, steps = fit.tested, self.features.horizon_steps
+        predicted = tested.y - fit.errors
+        rise = _error_scales(self.features, tested.x, predicted, tested.base) @ self.intervals.above
+        scored = ScoredSteps.of(tested.rows, tested.base, tested.y, limit, steps, series.plan.step)
+        return scored, self._chance(limit, predicted, rise)
+
+    def forecast(
+        self,
+        series: CleanSeries,
+        rows: Ints,
+        explain: bool = False,
+        caution: str = "",
+        shortfall: float = 0,
+    ) -> pd.DataFrame:
+        """The columns of `predict` at the rising `rows` of the time grid, indexed by them."""
+        parts = np.split(rows, np.flatnonzero(np.diff(rows // ROWS_AT_ONCE)) + 1)
+        return pd.concat(
+            [self._answers(series, part, explain, caution, shortfall) for part in parts]
+        )
+
+    def _answers(
+        self, series: CleanSeries, rows: Ints, explain: bool, caution: str, shortfall: float
+    ) -> pd.DataFrame:
+        limit, raw = series.site.forecast.limit, self._uncorrected(series, rows)
+        shift, above, below = self._corrections(series, rows, raw)
+        # A recent overshoot lowers the best guess, but neither the upper bound nor the chance.
+        high, low = raw.prediction + shift.clip(0), raw.prediction + shift.clip(None, 0)
+        prediction = np.maximum(raw.prediction + shift, np.minimum(raw.prediction, raw.base))
+        rise = raw.rise + above + self.upper_margin + shortfall
+        lower = np.maximum(low - raw.fall - below, self.floor)
+        numbers = {"prediction": prediction, "lower": lower, "upper": high + rise}
+        if limit is not None:
+            numbers["p_exceed"] = self._chance(limit, high, rise)
+        if explain:
+            shares = self.predictor.contributions(raw.x, self.features.sources)
+            numbers |= explanation(prediction, shares)
+
+        frame = raw.health.answers(numbers, explain, caution)
+        if limit is not None:
+            warned = (numbers["p_exceed"] >= self.warn_at) | (high >= limit)
+            pinned = np.zeros(len(rows), dtype=bool)
+            if self.features.horizon_steps:
+                # A sensor pinned at the limit, or off its scale, gives no forecast but warns.
+                pinned = (raw.last >= limit) | series.target.off_scale[rows]
+                near = NEAR_LIMIT if self.simple_rule or caution else 1
+                warned |= pinned | (raw.base >= near * limit)
+            unknown = frame["prediction"].isna().to_numpy() & ~pinned
+            frame.insert(5, "warning", pd.arrays.BooleanArray(warned, unknown))
+        frame.insert(0, "time", series.grid.stamps(series.grid.times(rows)))
+        frame.insert(1, "horizon", self.horizon)
+        return frame.set_axis(rows)
+
+    def _uncorrected(self, series: CleanSeries, rows: Ints) -> _Uncorrected:
+        features, target = self.features, series.target
         x = features.table(series.channels, rows)
         base = target.signal[rows] if features.horizon_steps else np.zeros(len(rows))
         last = forward_fill(target.peak, series.site.data.max_gap)[rows]
         health = SensorHealth(series.channels, rows, features, self.ranges, self.importances)
         health.mark("unknown", x.isna().all(axis=1).to_numpy())
-
         prediction = self._worst_case(x, base, health)
         np.maximum(prediction, last, out=prediction, where=health.may_not_fall)
+        if self.unfit and features.horizon_steps:
+            prediction = np.maximum(prediction, base)
         scales = _error_scales(features, x, prediction, base)
-        rise = scales @ self.intervals.above + health.widening
-        fall = scales @ self.intervals.below + health.widening
-        numbers = {
-            "prediction": prediction,
-            "lower": np.maximum(prediction - fall, self.floor),
-            "upper": prediction + rise,
-        }
-        if limit is not None:
-            numbers["p_exceed"] = self._chance(limit, prediction, rise)
-        if explain:
-            numbers |= explanation(prediction, self.predictor.contributions(x, features.sources))
+        rise, fall = (
+            scales @ side + health.widening for side in (self.intervals.above, self.intervals.below)
+        )
+        return _Uncorrected(x, base, last, health, prediction, rise, fall)
 
-        frame = health.answers(numbers, explain)
-        if limit is not None:
-            warned = (numbers["p_exceed"] >= self.warn_at) | (prediction >= limit)
-            # A sensor that is pinned at the limit, or off its scale, gives no forecast but warns.
-            pinned = ((last >= limit) | target.off_scale[rows]) & (features.horizon_steps > 0)
-            warned |= pinned | ((base >= limit) & (features.horizon_steps > 0))
-            unknown = frame["prediction"].isna().to_numpy() & ~pinned
-            frame.insert(5, "warning", pd.arrays.BooleanArray(warned, unknown))
-        frame.insert(0, "time", series.grid.stamps(series.grid.times(rows)))
-        frame.insert(1, "horizon", self.horizon)
-        return frame
+    def _corrections(self, series: CleanSeries, rows: Ints, raw: _Uncorrected) -> Floats:
+        """What recent errors add to the forecast, to its way up and to its way down."""
+        if not self.feedback:
+            return np.zeros((3, len(rows)))
+        span = np.arange(max(0, rows[0] - self.memory), rows[-1] + 1)
+        past = raw if len(span) == len(rows) else self._uncorrected(series, span)
+        actual = labels(series.target, self.features.horizon_steps)[span]
+        found = self.feedback.correction(actual - past.prediction, past.rise, past.fall)
+        own = rows - span[0]
+        raw.health.mark("degraded", found.runs_low[own], "Recent forecasts were too low.")
+        in_doubt = raw.health.may_not_fall | ~raw.health.is_ok
+        shift = np.where(in_doubt, found.shift[own].clip(0), found.shift[own])
+        return np.array([shift, found.above[own], found.below[own]])
 
     def _worst_case(self, x: pd.DataFrame, base: Floats, health: SensorHealth) -> Floats:
         """An input that is in doubt may raise the forecast, but never calm it."""

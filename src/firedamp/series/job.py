@@ -11,7 +11,7 @@ from firedamp.core.stored import Flags, Ints
 from firedamp.evaluation.bootstrap import time_blocks
 from firedamp.evaluation.metrics import Evaluation, measure
 from firedamp.inputs.reader import Table
-from firedamp.jobs import Job, Model, Provenance
+from firedamp.jobs import SET_ASIDE, Job, Model, Provenance
 from firedamp.modelling.examples import Examples
 from firedamp.modelling.predictor import Fit
 from firedamp.schemas.errors import InputError
@@ -21,15 +21,16 @@ from firedamp.series.cleaning import CleanSeries, clean_series
 from firedamp.series.episodes import warning_metrics
 from firedamp.series.examples import SeriesExamples, horizons, side_sensors
 from firedamp.series.filling import forward_fill
+from firedamp.series.fitness import made_fit
 from firedamp.series.forecaster import Forecaster
 from firedamp.series.model import SeriesModel, never_calmer_later
 from firedamp.series.record import record_and_ledger
-from firedamp.series.scrambling import looks_scrambled, noise_ceiling
+from firedamp.series.scrambling import noise_ceiling, scrambled
 
 
 @dataclass(frozen=True)
 class SeriesJob(Job):
-    BASELINE, PROTOCOLS = "persistence", ("rolling", "holdout")
+    NOUN, BASELINE, PROTOCOLS = "log", "persistence", ("rolling", "holdout")
 
     series: CleanSeries
     schema = staticmethod(series_schema)
@@ -37,9 +38,11 @@ class SeriesJob(Job):
     @classmethod
     def clean(cls, site: Site, tables: Sequence[Table]) -> Self:
         series = clean_series(site, tables)
-        (record, ledger) = record_and_ledger(series)
+        record, ledger = record_and_ledger(series)
         notes = (*series.notes, *side_sensors(series)[1])
-        return cls(site, record, tuple(series.channels), ledger, notes, series)
+        return cls(
+            site, record, tuple(series.channels), ledger, notes, np.zeros(len(record), int), series
+        )
 
     def examples(self) -> list[Examples]:
         return [SeriesExamples.of(self.series, *pair) for pair in horizons(self.series).items()]
@@ -48,11 +51,17 @@ class SeriesJob(Job):
         grid, plan = self.series.grid, self.series.plan
         forecasters = tuple(Forecaster.calibrated(self.series, fit) for fit in fits)
         used = (self.site.data.target, *side_sensors(self.series)[0])
-        until, ceiling = grid.times(np.array(grid.size - 1)), noise_ceiling(self.series.target.peak)
-        provenance = provenance.replace(until=int(until), noise_ceiling=ceiling)
+        ends = grid.times(pd.Series(self.nights).drop_duplicates(keep="last").index.to_numpy())
+        ceiling = noise_ceiling(self.series.target.peak[self.nights != SET_ASIDE])
+        provenance = provenance.replace(
+            until=int(ends[-1]), nights=tuple(ends.tolist()), noise_ceiling=ceiling
+        )
         plan = plan.replace(sensors={name: plan.sensors[name] for name in used})
+        verdicts = [made_fit(self.series, *pair) for pair in zip(forecasters, fits, strict=True)]
+        forecasters = tuple(forecaster for forecaster, _ in verdicts)
+        unfit = " ".join(dict.fromkeys(reason for _, reason in verdicts if reason))
         return SeriesModel(
-            site=self.site, provenance=provenance, plan=plan, forecasters=forecasters
+            site=self.site, provenance=provenance, plan=plan, forecasters=forecasters, unfit=unfit
         )
 
     def score(self, fit: Fit, test: Examples) -> pd.DataFrame:
@@ -74,19 +83,23 @@ class SeriesJob(Job):
         longest = max(map(horizons(self.series).__getitem__, scored["horizon"].unique()))
         return time_blocks(scored["row"].to_numpy(), longest)
 
-    def fresh_rows(self, model: Model) -> Flags:
-        return self.series.grid.times(np.arange(self.series.grid.size)) > model.provenance.until
+    def nights_known_to(self, model: Model) -> Ints:
+        was, now = model.site.data, self.site.data
+        if (was.long, was.timezone) != (now.long, now.timezone):
+            raise InputError("the layout or time zone of the files has changed.")
+        times, known = self.series.grid.times(np.arange(len(self.record))), model.provenance
+        return np.where(times <= known.until, np.searchsorted(known.nights, times), -1)
+
+    def corrupt_rows(self, champion: Model) -> Flags:
+        return scrambled(self.series.target.peak, champion.provenance.noise_ceiling)
+
+    def place(self, row: int) -> object:
+        return self.record.iloc[row, 0]
 
     def answers_of(
         self, model: Model, scored: pd.DataFrame, tables: Sequence[Table]
     ) -> pd.DataFrame:
-        was, now = model.site.data, self.site.data
-        if (was.long, was.timezone) != (now.long, now.timezone):
-            raise InputError("the layout or time zone of the files has changed.")
+        times = self.series.grid.times(scored["row"].to_numpy())
         following = cast(SeriesModel, model.following(self.site))
-        answers = following.forecast(tables, since=scored["time"].min().value)
-        return scored[["time", "horizon"]].merge(answers, how="left")
-
-    def looks_scrambled(self, champion: Model, scored: pd.DataFrame, error_ratio: float) -> bool:
-        fresh = self.series.target.peak[self.fresh_rows(champion)]
-        return looks_scrambled(fresh, champion.provenance.noise_ceiling)
+        asked = scored[["horizon"]].assign(time=self.series.grid.stamps(times))
+        return asked.merge(following.forecast(tables, since=int(times.min())), how="left")

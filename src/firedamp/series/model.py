@@ -19,8 +19,6 @@ from firedamp.series.filling import MEMORY
 from firedamp.series.forecaster import Forecaster
 from firedamp.series.grid import to_nanoseconds
 
-ROWS_AT_ONCE = 200_000
-
 
 class SeriesModel(Model):
     OPTIONS = ("explain", "latest")
@@ -52,7 +50,7 @@ class SeriesModel(Model):
         # Twice, for a frozen sensor that also drops out half of the time.
         steps = 2 * max(sensor.frozen_after for sensor in profiles) + LONGEST_DROPOUT
         steps += 2 * self.site.data.max_gap + MEMORY
-        steps += self._lookback + 2
+        steps += self._lookback + max(forecaster.memory for forecaster in self.forecasters) + 2
         return steps * self.plan.step + max(sensor.hold for sensor in profiles)
 
     def following(self, site: Site) -> Self:
@@ -95,11 +93,8 @@ class SeriesModel(Model):
         rows = np.arange(series.grid.size)
         if since is not None:
             rows = rows[series.grid.times(rows) >= since]
-        frames = [
-            forecaster.forecast(series, part, explain=explain).set_axis(part)
-            for forecaster in self.forecasters
-            for part in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
-        ]
+        doubts = (self.caution, self.shortfall)
+        frames = [each.forecast(series, rows, explain, *doubts) for each in self.forecasters]
         answers = never_calmer_later(pd.concat(frames).sort_index(kind="stable", ignore_index=True))
         return answers[sorted(answers, key=lambda name: name == "reason")]
 

@@ -19,11 +19,17 @@ def noise_ceiling(values: Floats) -> float:
     return max(1.5 * float(moves[memoryless].max(initial=0.0)), usual)
 
 
-def looks_scrambled(values: Floats, ceiling: float) -> bool:
-    """Whether two stretches in a row have no memory and move more than noise does."""
+def scrambled(values: Floats, ceiling: float) -> Flags:
+    """Two or more stretches in a row that have no memory and move more than noise does.
+
+    Their neighbours are included, since the scrambling begins and ends somewhere in those.
+    """
     moves, memoryless = _stretches(values)
-    suspect = memoryless & (moves > ceiling)
-    return bool((suspect[1:] & suspect[:-1]).any())
+    suspect, found = memoryless & (moves > ceiling), np.zeros(len(values), dtype=bool)
+    if (pairs := suspect[1:] & suspect[:-1]).any():
+        widened = np.repeat(np.convolve(pairs, np.ones(4))[1:-1] > 0, STRETCH)
+        found[np.flatnonzero(~np.isnan(values))[-len(widened) :]] = widened
+    return found
 
 
 def _stretches(values: Floats) -> tuple[Floats, Flags]:

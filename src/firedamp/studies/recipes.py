@@ -68,14 +68,14 @@ def outer_folds(job: Job, problem: Problem, protocol: Protocol, along: str | Non
         return [problem]
     if protocol != "extrapolation":
         splits = examples.folds(examples.FOLDS, site.training.seed)
-        return [Problem(examples, split) for split in splits]
+        return [replace(problem, split=split) for split in splits]
     if along not in (numbers := list(examples.x.select_dtypes("float"))):
         raise InputError(f"Name a numeric factor with --along. {suggestion(along or '', numbers)}")
     values = examples.x[along]
     highest = values >= values.nlargest(round(EXTRAPOLATED_SHARE * len(values))).min()
     if (~highest).sum() < examples.fewest_rows:
         raise InputError(f"Too few rows have a lower {along} to train on.")
-    return [Problem(examples, Split(np.flatnonzero(~highest), np.flatnonzero(highest)))]
+    return [replace(problem, split=Split(np.flatnonzero(~highest), np.flatnonzero(highest)))]
 
 
 def cross_validate(
@@ -98,11 +98,9 @@ def cross_validate(
     selections, tunings, fits = map(
         list, zip(*parallel_map(learn, tables, None, True), strict=True)
     )
-    whole = len(outer)
-    evaluation, model = evaluate(job, tested, fits[whole:]), assemble(job, fits[:whole], files)
-    return RecipeRun(
-        selections[:whole], tunings[:whole], evaluation, model, time.perf_counter() - began
-    )
+    whole, evaluation = slice(len(outer)), evaluate(job, tested, fits[len(outer) :])
+    model, seconds = assemble(job, fits[whole], tunings[whole], files), time.perf_counter() - began
+    return RecipeRun(selections[whole], tunings[whole], fits[whole], evaluation, model, seconds)
 
 
 def leaderboard(job: Job, runs: Sequence[RecipeRun]) -> pd.DataFrame:

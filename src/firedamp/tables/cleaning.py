@@ -22,6 +22,7 @@ class CleanTable(NamedTuple):
     columns: tuple[str, ...]
     ledger: pd.DataFrame
     notes: tuple[str, ...]
+    places: Sequence[str]
 
 
 def numbers_rows(values: pd.Series) -> bool:
@@ -74,7 +75,9 @@ def clean_table(site: Site, tables: Sequence[Table]) -> CleanTable:
     faults += [f"Column {name} holds text, so it cannot have a direction." for name in directed]
     if faults:
         raise InputError(*faults)
-    return CleanTable(record, (*factors, data.target), ledger.combined(changes), tuple(notes))
+    return CleanTable(
+        record, (*factors, data.target), ledger.combined(changes), tuple(notes), list(where)
+    )
 
 
 def _not_a_factor(values: pd.Series, site: Site) -> str | None:

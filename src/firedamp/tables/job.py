@@ -12,6 +12,7 @@ from firedamp.core.stored import Flags, Ints
 from firedamp.evaluation.metrics import Evaluation, measure, rmse
 from firedamp.inputs.reader import Table
 from firedamp.jobs import Job, Model, Provenance, row_keys
+from firedamp.modelling import learning
 from firedamp.modelling.design import design
 from firedamp.modelling.examples import Examples
 from firedamp.modelling.predictor import Fit
@@ -22,27 +23,45 @@ from firedamp.schemas.site import Site
 from firedamp.tables.cleaning import clean_table
 from firedamp.tables.examples import TableExamples
 from firedamp.tables.model import TableModel
+from firedamp.tables.scrambling import scrambled
 
-SCRAMBLED_ERROR_RATIO, SCRAMBLED_UNEXPLAINED = 3.0, 0.9
-"""The champion errs so many times its usual, and the challenger leaves this much of the scatter."""
+WORSE_THAN_RIDGE = 1.1
+"""A model whose RMSE is more than this multiple of ridge's does not beat it. Less is a tie."""
+FEWEST_TO_RELEARN, RELEARNT = 16, 0.6
+"""Rows that look scrambled are real if a line through them alone errs by less of their scatter."""
 
 
 @dataclass(frozen=True)
 class TableJob(Job):
-    BASELINE, PROTOCOLS = "ridge", ("grouped", "extrapolation", "holdout")
+    NOUN, BASELINE, PROTOCOLS = "table", "ridge", ("grouped", "extrapolation", "holdout")
 
+    places: Sequence[str]
     schema = staticmethod(table_schema)
 
     @classmethod
     def clean(cls, site: Site, tables: Sequence[Table]) -> Self:
-        return cls(site, *clean_table(site, tables))
+        record, columns, ledger, notes, places = clean_table(site, tables)
+        return cls(site, record, columns, ledger, notes, np.zeros(len(record), int), places)
 
     def examples(self) -> list[Examples]:
         return [self._examples]
 
     def assemble(self, fits: Sequence[Fit], provenance: Provenance) -> Model:
-        rows = tuple(row_keys(fits[0].examples.x).tolist())
-        return TableModel.calibrated(self.site, fits[0], provenance.replace(rows=rows))
+        fit, examples = fits[0], fits[0].examples
+        known = provenance.replace(
+            rows=tuple(row_keys(examples.x).tolist()),
+            targets=tuple(self.record[self.site.data.target][examples.rows]),
+            nights=tuple(self.nights[examples.rows].tolist()),
+        )
+        model, ridge = TableModel.calibrated(self.site, fit, known), self._ridge(examples)
+        if known.cv_rmse[""] > WORSE_THAN_RIDGE * rmse(ridge.errors):
+            unfit = "In cross-validation, plain ridge regression was more accurate than this model."
+            return model.replace(unfit=unfit, baseline=ridge.predictor)
+        if known.cv_skill[""] >= 1:
+            return model.replace(
+                unfit="The model is no better than guessing the average.", baseline=ridge.predictor
+            )
+        return model
 
     def score(self, fit: Fit, test: Examples) -> pd.DataFrame:
         ridge = design(fit.examples, recipe_named(self.BASELINE), self.site.training).anchored
@@ -55,7 +74,7 @@ class TableJob(Job):
     def blocks(self, scored: pd.DataFrame) -> Ints:
         return np.asarray(self._examples.group_of_row[scored["row"]])
 
-    def fresh_rows(self, model: Model) -> Flags:
+    def nights_known_to(self, model: Model) -> Ints:
         factors, kinds = [*model.numbers, *model.texts], self.record.dtypes
         if changed := [
             name
@@ -63,19 +82,36 @@ class TableJob(Job):
             if name not in kinds or (kinds[name].kind == "f") != (name in model.numbers)
         ]:
             raise InputError(f"it needs {', '.join(changed)} as they were.")
-        return ~np.isin(row_keys(self.record[factors]), np.array(model.provenance.rows, "uint64"))
+        known, target = model.provenance, self.record[self.site.data.target]
+        then = _numbered(np.array(known.rows, "uint64"))
+        match = then.get_indexer(_numbered(row_keys(self.record[factors])))
+        same = match >= 0
+        if known.targets:
+            # A row whose target was corrected is new. One that was only rounded anew is not.
+            same &= abs(np.take(known.targets, match) - target) <= known.cv_rmse[""] / 2
+        return np.where(same, np.take(known.nights, match) if known.nights else 0, -1)
+
+    def corrupt_rows(self, champion: Model) -> Flags:
+        fresh = np.flatnonzero(self.nights_known_to(champion)[self._examples.rows] < 0)
+        examples, corrupt = self._examples.take(fresh), np.zeros(len(self.record), dtype=bool)
+        predicted = cast(TableModel, champion).predictor(self.record.iloc[examples.rows])
+        usual = max(champion.provenance.cv_rmse[""], champion.provenance.track.usual_error)
+        suspects = examples.take(np.flatnonzero(scrambled(examples.y, predicted, usual)))
+        if len(suspects) < FEWEST_TO_RELEARN or self._ridge(suspects).skill() > RELEARNT:
+            corrupt[suspects.rows] = True
+        return corrupt
+
+    def place(self, row: int) -> object:
+        return self.places[row]
 
     def answers_of(
         self, model: Model, scored: pd.DataFrame, tables: Sequence[Table]
     ) -> pd.DataFrame:
         return cast(TableModel, model).answer(self.record.iloc[scored["row"]])
 
-    def looks_scrambled(self, champion: Model, scored: pd.DataFrame, error_ratio: float) -> bool:
-        if error_ratio <= SCRAMBLED_ERROR_RATIO or len(actual := scored["actual"]) <= 3:
-            return False
-        return bool(
-            rmse(actual - scored["prediction"]) > SCRAMBLED_UNEXPLAINED * actual.std(ddof=0)
-        )
+    def _ridge(self, examples: Examples) -> Fit:
+        selection = learning.select(examples, recipe_named(self.BASELINE), self.site.training, 1)
+        return learning.fit(selection, learning.tune(selection))
 
     @cached_property
     def _examples(self) -> TableExamples:
@@ -85,3 +121,8 @@ class TableJob(Job):
             raise InputError(f"data.group: {group} has one value, so no group can be held out.")
         x = rows[[name for name in self.columns if name != target]]
         return TableExamples.of(self.site, x, rows[target].to_numpy(), rows.get(group))
+
+
+def _numbered(keys: Ints) -> pd.MultiIndex:
+    """Rows with the same factors are told apart by their order."""
+    return pd.MultiIndex.from_arrays([keys, pd.Series(keys).groupby(keys).cumcount()])

@@ -35,6 +35,9 @@ class TableModel(Model):
     categories: dict[str, tuple[str, ...]]
     importances: dict[str, float]
     floor: float
+    upper_margin: float = 0.0
+    baseline: Predictor | None = None
+    """Ridge, if the model does not beat it. No answer is then lower than its."""
 
     @classmethod
     def calibrated(cls, site: Site, fit: Fit, provenance: Provenance) -> Self:
@@ -48,6 +51,7 @@ class TableModel(Model):
             categories={name: tuple(sorted(x[name].dropna().unique())) for name in encoder.levels},
             importances=dict.fromkeys(x, 0.0) | fit.predictor.importances(x),
             floor=fit.examples.floor,
+            upper_margin=fit.examples.upper_margin,
         )
 
     @property
@@ -91,20 +95,19 @@ class TableModel(Model):
                 x[name] = x[name].mask(blank)
         health, z = self._health(x), self.predictor.encoder(x)
         prediction, half_width = self.best_guess(z), self.novelty.half_widths(z)
+        lower = np.maximum(prediction - half_width - health.widening, self.floor)
+        if self.baseline:
+            prediction = np.maximum(prediction, self.baseline(x))
         novel = half_width > NOVEL_WIDENING * (self.novelty.least or np.inf)
         health.mark("extrapolating", novel & health.is_ok, "No training row is like this one.")
-        half_width = half_width + health.widening
-        numbers = {
-            "prediction": prediction,
-            "lower": np.maximum(prediction - half_width, self.floor),
-            "upper": prediction + half_width,
-        }
+        above = half_width + health.widening + self.upper_margin + self.shortfall
+        numbers = {"prediction": prediction, "lower": lower, "upper": prediction + above}
         if air := self.site.ventilation:
             # Q = 100·q·K / (limit − intake), in m³/min.
             numbers["air_needed"] = 100 * numbers["upper"] * air.k / (air.limit - air.intake)
         if explain:
             numbers |= explanation(prediction, self.predictor.contributions(x))
-        return health.answers(numbers, explain)
+        return health.answers(numbers, explain, self.caution)
 
     def _health(self, x: pd.DataFrame) -> Health:
         """What is missing, new or impossible in each row."""

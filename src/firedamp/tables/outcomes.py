@@ -50,7 +50,7 @@ def review_table(
     joined["fate"] = np.where(joined["row"] == NOT_MEASURED, "awaiting", "scored")
     for version, measured in joined[joined["fate"] == "scored"].groupby("version"):
         try:
-            fresh = job.fresh_rows(load(version))[measured["row"]]
+            fresh = job.nights_known_to(load(version))[measured["row"]] < 0
         except InputError:
             joined.loc[measured.index, "fate"] = "unverified"
         else:

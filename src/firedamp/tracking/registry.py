@@ -1,5 +1,6 @@
 """Registered versions and their aliases. Which model is live is `champion`, whoever set it."""
 
+import json
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from firedamp.core.home import lock
 from firedamp.schemas.errors import InputError, suggestion
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from firedamp.jobs import Model
 
 ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
+DOUBT, SHORTFALL = "drift", "drift.shortfall"
 
 
 def aliases(site: str) -> dict[str, int]:
@@ -57,7 +60,40 @@ def load(site: str, version: int | None = None) -> tuple["Model", int]:
             f"{site} has no champion: choose one with `firedamp promote {site} VERSION`."
         )
     with downloaded(site, version, "/data/model.json") as path:
-        return load_json(path), version
+        model, tags = load_json(path), details(site, version).tags
+    return model.replace(
+        doubt=tags.get(DOUBT, ""), shortfall=float(tags.get(SHORTFALL, 0))
+    ), version
+
+
+def latest_version(site: str) -> int | None:
+    found = client().search_model_versions(f"name = '{site}'", 1, ["version_number DESC"])
+    return int(found[0].version) if found else None
+
+
+def note_doubt(site: str, version: int, doubt: str, shortfall: float = 0.0) -> None:
+    """Say how a version has lately been wrong, or with no `doubt` that it no longer is."""
+    mlflow, found = client(), details(site, version)
+    if not (doubt or DOUBT in found.tags):
+        return
+    for name, value in {DOUBT: doubt, SHORTFALL: str(shortfall)}.items():
+        if doubt:
+            mlflow.set_model_version_tag(site, str(version), name, value)
+        else:
+            mlflow.delete_model_version_tag(site, str(version), name)
+    # The code that a model carries sees only its files, so it gets a copy there.
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "doubt.json")).write_text(
+            json.dumps({"doubt": doubt, "shortfall": shortfall})
+        )
+        source = mlflow.get_model_version_download_uri(site, str(version))
+        get_artifact_repository(source, tracking_uri=mlflow.tracking_uri).log_artifact(
+            str(path), "data"
+        )
+
+
+def set_challenger(site: str, version: int) -> None:
+    client().set_registered_model_alias(site, "challenger", str(version))
 
 
 @contextmanager

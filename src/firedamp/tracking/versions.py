@@ -1,18 +1,69 @@
 """A trained model becomes a registered version, is judged, and only then gets an alias."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from firedamp.evaluation.drift import Drift
+from firedamp.evaluation.evidence import Evidence
 from firedamp.evaluation.gate import Verdict
 from firedamp.inputs.reader import Table
-from firedamp.jobs import Job
-from firedamp.pipeline.contest import contest
+from firedamp.jobs import Model
+from firedamp.pipeline.contest import Contest
+from firedamp.pipeline.ingestion import job_of
 from firedamp.pipeline.results import GateResult, Learnt
 from firedamp.report.text import markdown
+from firedamp.schemas.errors import InputError
+from firedamp.schemas.site import Site
 from firedamp.tracking import packaging, promotion, registry, training
 from firedamp.tracking.runs import Run
 
 FITTED_ON = "all rows; the metrics are of the same recipe before that refit"
+EVIDENCE = "gate.evidence"
+
+
+@dataclass(frozen=True)
+class Predecessors:
+    champion: Model | None
+    version: int | None
+    """The champion's."""
+    latest: Model | None
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A challenger of another recipe or other settings, and the evidence for it so far."""
+
+    model: Model
+    version: int
+    evidence: Evidence
+
+
+def predecessors(site: Site) -> Predecessors:
+    """The champion and the newest version. A site's versions all predict the same quantity."""
+    version, newest = (
+        registry.aliases(site.name).get("champion"),
+        registry.latest_version(site.name),
+    )
+    models = {n: registry.load(site.name, n)[0] for n in {version, newest} if n}
+    if first := models.get(version or newest or 0):
+        was, now = (
+            f'"{each.data.target}" from a {job_of(each).NOUN}' for each in (first.site, site)
+        )
+        if was != now:
+            raise InputError(
+                f"The model {site.name} predicts {was}, and this would predict {now}. "
+                "Give the site another name, or delete that model in MLflow."
+            )
+    return Predecessors(models.get(version or 0), version, models.get(newest or 0))
+
+
+def waiting(site: str) -> Waiting | None:
+    aliases = registry.aliases(site)
+    if (version := aliases.get("challenger")) is None or version == aliases.get("champion"):
+        return None
+    if (evidence := registry.details(site, version).tags.get(EVIDENCE)) is None:
+        return None
+    return Waiting(*registry.load(site, version), Evidence.model_validate_json(evidence))
 
 
 def register(run: Run, learnt: Learnt, tables: Sequence[Table]) -> int:
@@ -21,23 +72,41 @@ def register(run: Run, learnt: Learnt, tables: Sequence[Table]) -> int:
     model_id = packaging.log_model(run, learnt.model, tables, params, training.metrics(learnt))
     about = f"Predicts {site.data.target}. The version with the alias `champion` is live."
     tags = {"recipe": site.training.recipe} | ({"data": "simulated"} if site.is_simulated else {})
+    tags |= {"unfit": learnt.model.unfit} if learnt.model.unfit else {}
     return registry.register(
         site.name, f"{about} {site.description}".strip(), run.id, model_id, tags
     )
 
 
-def gate(run: Run, job: Job, learnt: Learnt, tables: Sequence[Table], version: int) -> GateResult:
-    name, tags = job.site.name, {}
+def gate(
+    run: Run,
+    learnt: Learnt,
+    version: int,
+    before: Predecessors,
+    contest: Contest | None,
+    evidence: Evidence | None,
+) -> GateResult:
+    site = learnt.model.site
     verdict, drift = Verdict("no champion", "There was no champion to compare it with."), Drift()
-    if against := registry.aliases(name).get("champion"):
-        champion, tags["gate.against_version"] = registry.load(name, against)[0], str(against)
-        verdict, drift = contest(champion, learnt.evaluation.scored, job, tables)
-    tags |= {"gate": verdict.result, "gate.reason": verdict.reason}
-    tags |= {f"gate.{key}": f"{value:.6g}" for key, value in verdict.figures.items()}
-    description = markdown(f"Gate: {verdict.result}. {verdict.reason} {drift}")
-    registry.annotate(name, version, f"{description}\n\nFitted on {FITTED_ON}.", tags)
-    title = f"version {version} ({job.site.training.recipe})"
+    if contest and before.latest:
+        verdict = contest.verdict(learnt, before.latest.provenance.corrupt, evidence)
+        drift = contest.drift()
+        # It has learnt from the rows on which the champion failed, but has yet to prove itself.
+        registry.note_doubt(site.name, version, contest.standing.fault)
+    record_verdict(site.name, version, before.version, verdict, str(drift))
+    title = f"version {version} ({site.training.recipe})"
     run.log(metrics=drift.metrics, tags={"mlflow.runName": title, "gate": verdict.result})
     if drift.shifts:
         run.attach({"drift.csv": drift.table})
-    return GateResult(version, promotion.enter(name, version), against, verdict, drift)
+    return GateResult(version, promotion.enter(site.name, version), before.version, verdict, drift)
+
+
+def record_verdict(
+    site: str, version: int, against: int | None, verdict: Verdict, drift: str = ""
+) -> None:
+    tags = {"gate": verdict.result, "gate.reason": verdict.reason}
+    tags |= {"gate.against_version": str(against)} if against else {}
+    tags |= {f"gate.{key}": f"{value:.6g}" for key, value in verdict.figures.items()}
+    tags |= {EVIDENCE: verdict.evidence.model_dump_json()} if verdict.evidence else {}
+    description = markdown(f"Gate: {verdict.result}. {verdict.reason} {drift}")
+    registry.annotate(site, version, f"{description}\n\nFitted on {FITTED_ON}.", tags)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal, Self
 
@@ -10,6 +10,7 @@ from firedamp.core.addresses import mlflow_server
 from firedamp.core.home import inside, write_whole
 from firedamp.inputs.sources import data_hash, files, settings_hash
 from firedamp.schemas.site import Site, duration
+from firedamp.tracking.peek import has_versions
 from firedamp.watch.alerts import alert, all_clear
 
 
@@ -23,31 +24,44 @@ class Retrained:
 
 @dataclass(frozen=True)
 class Stamp:
-    """What the last training of a site saw. It saves asking MLflow, which takes seconds to load."""
+    """What the last night saw. It saves asking MLflow, which takes seconds to load."""
 
-    store: str | None
-    settings: str
-    data: str
-    newest: float | None
-    """A series' last reading, in seconds since 1970."""
+    store: str | None = None
+    settings: str = ""
+    data: str = ""
+    newest: float | None = None
+    """The last reading of a series that any training saw, in seconds since 1970."""
 
     @classmethod
-    def last(cls, site: str) -> Self | None:
+    def last(cls, site: str) -> Self:
         path = inside("trained", f"{site}.json")
-        return cls(**json.loads(path.read_bytes())) if path.exists() else None
+        return cls(**json.loads(path.read_bytes())) if path.exists() else cls()
+
+    def after(self, site: Site, data: str) -> Self:
+        settings = f"{settings_hash(site)} {site.retrain.promotion}"
+        return replace(self, store=_store(), settings=settings, data=data)
+
+    def save(self, site: str) -> None:
+        write_whole(inside("trained", f"{site}.json"), json.dumps(asdict(self)))
 
 
-def stamp(site: Site, data: str, newest: datetime | None) -> None:
-    seen = Stamp(_store(), settings_hash(site), data, newest.timestamp() if newest else None)
-    write_whole(inside("trained", f"{site.name}.json"), json.dumps(asdict(seen)))
+def stamp(site: Site, data: str) -> None:
+    Stamp.last(site.name).after(site, data).save(site.name)
+
+
+def note_newest(site: Site, reading: datetime | None) -> None:
+    replace(Stamp.last(site.name), newest=reading.timestamp() if reading else None).save(site.name)
 
 
 def skipped(site: Site) -> Retrained | None:
     """The outcome of a retraining that has nothing new, if this one has not."""
     last = Stamp.last(site.name)
-    now = (_store(), settings_hash(site), data_hash(site))
-    if not last or (last.store, last.settings, last.data) != now:
-        return None
+    if last == last.after(site, data_hash(site)) and has_versions(site.name):
+        return unchanged(site)
+    return None
+
+
+def unchanged(site: Site) -> Retrained:
     stale = warn_if_stale(site)
     reason = f"Neither the data nor the settings have changed. {stale}"
     return Retrained("skipped", reason.strip(), None, bool(stale))
@@ -57,9 +71,8 @@ def newest(site: Site) -> float | None:
     """When a series' last reading that training saw was taken, or a table was last saved."""
     if site.is_simulated:
         return None
-    if (last := Stamp.last(site.name)) and last.newest:
-        return last.newest
-    return max(path.stat().st_mtime for path in files(site.data.path))
+    seen = Stamp.last(site.name).newest
+    return seen or max(path.stat().st_mtime for path in files(site.data.path))
 
 
 def warn_if_stale(site: Site) -> str:

@@ -25,6 +25,8 @@ class Status:
     site: str
     simulated: bool
     champion: int | None
+    caution: str | None
+    """Why none of the champion's answers is `ok`."""
     challenger: int | None
     verdict: str | None
     reason: str | None
@@ -38,7 +40,8 @@ class Status:
         run, age, up = self.last_run, self.data_age_seconds, self.servers.get("prefect")
         facts = {
             "Site": self.site + " (SIMULATED data)" * self.simulated,
-            "Champion": self.champion and f"version {self.champion}",
+            "Champion": self.champion
+            and f"version {self.champion}. {self.caution or ''}".removesuffix(". "),
             "Challenger": self.challenger and f"version {self.challenger}. {self.reason}",
             "Last run": run and f"{run.started}, {run.status.lower()}. {run.error or ''}",
             "Data": "age unknown" if age is None else f"{in_words(timedelta(seconds=age))} old",
@@ -62,6 +65,9 @@ def status_of(site: str) -> Status:
         None if aliases.get("challenger") == aliases.get("champion") else aliases.get("challenger")
     )
     tags = registry.details(name, challenger).tags if challenger else {}
+    live = registry.details(name, aliases["champion"]).tags if "champion" in aliases else {}
+    wrong = live.get(registry.DOUBT)
+    cautions = (live.get("unfit"), wrong and f"It has lately been wrong. {wrong}")
     last = None
     for run in runs.search(name, "tags.kind = 'train'", 1):
         started = datetime.fromtimestamp(run.info.start_time // 1000, UTC).isoformat()
@@ -73,6 +79,7 @@ def status_of(site: str) -> Status:
         site=name,
         simulated=bool(settings and settings.is_simulated),
         champion=aliases.get("champion"),
+        caution=" ".join(filter(None, cautions)) or None,
         challenger=challenger,
         verdict=tags.get("gate"),
         reason=reason if challenger else None,

@@ -1,0 +1,60 @@
+"""Correcting a forecast from its own recent errors, which the readings since then have shown."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from firedamp.core.stored import Flags, Floats, Stored
+
+WINDOW_IN_HORIZONS, SHORTEST_WINDOW = 32, 60
+TOLERATED_MISSES = 1.5
+"""A bound moves out once it misses this many times its promised share. It never moves in."""
+WRONG_SHARE = 0.4
+"""Above the upper bound, in a window. Forecasts are then not `ok`."""
+
+
+@dataclass(frozen=True)
+class Correction:
+    """For each step, in the target's unit."""
+
+    shift: Floats
+    above: Floats
+    below: Floats
+    runs_low: Flags
+
+
+class Feedback(Stored):
+    window: int
+    """In steps."""
+    delay: int
+    """Steps until a forecast's outcome is known."""
+    miss_share: float
+    """Of the recent outcomes, on each side, that the corrected bounds may leave out."""
+    gain: float = 0.0
+    """The share of the recent mean error that is added to the forecast."""
+
+    @classmethod
+    def fit(cls, errors: pd.Series, horizon_steps: int, coverage: float) -> Self:
+        """From errors in forward validation, indexed by step. They show whether a bias lasts."""
+        window = max(SHORTEST_WINDOW, WINDOW_IN_HORIZONS * horizon_steps)
+        feedback = cls(
+            window=window, delay=horizon_steps, miss_share=TOLERATED_MISSES * (1 - coverage) / 2
+        )
+        steps = errors.reindex(range(errors.index[0], errors.index[-1] + 1))
+        bias = feedback._recent(steps.to_numpy()).mean().fillna(0).to_numpy()[steps.notna()]
+        return feedback.replace(gain=float(np.clip(bias @ errors / (bias @ bias + 1e-300), 0, 1)))
+
+    def correction(self, errors: Floats, rise: Floats, fall: Floats) -> Correction:
+        """From the uncorrected errors and half-widths of consecutive steps."""
+        above, below = (
+            np.fmax(self._recent(beyond).quantile(1 - self.miss_share), 0).to_numpy()
+            for beyond in (errors - rise, -errors - fall)
+        )
+        shift = self.gain * self._recent(errors).mean().fillna(0).to_numpy()
+        missed = self._recent(np.sign(errors - rise).clip(0)).mean().to_numpy()
+        return Correction(shift, above, below, missed >= max(WRONG_SHARE, 2 * self.miss_share))
+
+    def _recent(self, values: Floats) -> pd.api.typing.Rolling:
+        return pd.Series(values).shift(self.delay).rolling(self.window, self.window // 2)
