@@ -5,7 +5,6 @@ from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim
 from prefect import Flow, get_client
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterId
 from prefect.client.schemas.filters import FlowRunFilter as Filter
@@ -19,6 +18,7 @@ from firedamp.flows.comparing import compare, compare_samplers
 from firedamp.flows.retraining import nightly
 from firedamp.flows.scoring import score
 from firedamp.flows.training import train
+from firedamp.schemas import cron
 from firedamp.schemas.site import Site, duration
 
 
@@ -57,7 +57,8 @@ def _missed_a_night(site: Site, zone: ZoneInfo) -> bool:
     if not (mark := inside("served", site.name)).exists():
         return False
     last_served = datetime.fromtimestamp(mark.stat().st_mtime, zone)
-    return next(CronSim(site.retrain.cron, last_served)) < datetime.now(zone)
+    due = cron.next_time(site.retrain.cron, last_served.replace(tzinfo=None))
+    return due.replace(tzinfo=zone) < datetime.now(zone)
 
 
 async def _drop_missed(deployment: UUID) -> None:

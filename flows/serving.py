@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from prefect.runner import Runner
 
@@ -11,35 +12,36 @@ from firedamp.core.home import inside
 from firedamp.flows.abandoned import close_abandoned
 from firedamp.flows.deployments import deploy, note_up_time
 from firedamp.flows.running import connected
+from firedamp.schemas.errors import InputError
 from firedamp.schemas.site import Site
 from firedamp.services.servers import Server
 from firedamp.tracking.promotion import history
 from firedamp.watch.alerts import alert
+from firedamp.watch.served import check_site_file, not_scheduled
 
 SECONDS_BETWEEN_ROUNDS = 15
+# Is told which sites are served, once they are.
+Ready = Callable[[Sequence[Site]], None]
 
 
-def serve(sites: Sequence[Site], servers: Sequence[Server], ready: Callable[[], None]) -> None:
+def serve(sites: Sequence[Site], servers: Sequence[Server], ready: Ready) -> None:
     """Serve the sites' deployments until SIGINT or SIGTERM, or until one of the servers dies."""
     with connected():
         asyncio.run(_serve(sites, servers, ready))
 
 
-async def _serve(
-    sites: Sequence[Site], servers: Sequence[Server], ready: Callable[[], None]
-) -> None:
+async def _serve(sites: Sequence[Site], servers: Sequence[Server], ready: Ready) -> None:
     runner = Runner("firedamp", query_seconds=3, limit=None)
     # Prefect's choice is under /tmp/runner_storage, which only the first user to make it can write.
     runner._tmp_dir = inside("prefect", "runner")
-    for site in sites:
-        await deploy(runner, site)
+    sites = await _deployed(runner, sites)
     running, stop = asyncio.create_task(runner.start()), asyncio.Event()
     while not (runner.started or running.done()):
         await asyncio.sleep(0.05)
     loop = asyncio.get_running_loop()
     for how in (signal.SIGINT, signal.SIGTERM):
         signal.signal(how, lambda *_: loop.call_soon_threadsafe(stop.set))
-    ready()
+    ready(sites)
     stopped = asyncio.create_task(stop.wait())
     try:
         while not stop.is_set():
@@ -59,12 +61,34 @@ async def _serve(
         await running
 
 
+async def _deployed(runner: Runner, sites: Sequence[Site]) -> list[Site]:
+    """The sites that Prefect accepts. Each of the others alerts."""
+    deployed, faults = [], []
+    for site in sites:
+        try:
+            await deploy(runner, site)
+        except Exception as error:
+            faults.append(not_scheduled(site.name, error))
+        else:
+            deployed.append(site)
+    if not deployed:
+        raise InputError("No site can be served.", *faults)
+    return deployed
+
+
 def _round(sites: Sequence[Site]) -> None:
-    try:
-        for site in sites:
+    for site in sites:
+        with _logging_faults(f"The records of {site.name}"):
             note_up_time(site)
-        close_abandoned()
-        for site in sites:
+            check_site_file(site.name)
             history(site.name)
+    with _logging_faults("The records of killed runs"):
+        close_abandoned()
+
+
+@contextmanager
+def _logging_faults(what: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:
-        logging.getLogger("firedamp").warning("The records could not be checked: %s", error)
+        logging.getLogger("firedamp").warning("%s could not be checked: %s", what, error)

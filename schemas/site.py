@@ -2,13 +2,20 @@
 
 import math
 import re
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
-from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
 
+from firedamp.schemas import cron
 from firedamp.schemas.errors import suggestion
 from firedamp.schemas.frozen import Frozen
 
@@ -26,6 +33,8 @@ KIND_RANGES = {
 SENTINELS = (-9999.0, -99999.0, -999999.0)
 # The `path` that stands for the bundled simulator.
 SIMULATED = "simulated:drainage"
+# The context in which pydantic validates settings that a user wrote.
+SITE_FILE = {"source": "site file"}
 SITE_NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")
 
 
@@ -63,11 +72,10 @@ def _zone(text: str) -> str:
     return text
 
 
-def _cron(text: str) -> str:
-    try:
-        CronSim(text, datetime.now())
-    except CronSimError as error:
-        raise ValueError(f'"{text}" is not a cron schedule: {error}') from None
+def _cron(text: str, info: ValidationInfo) -> str:
+    # A stored model holds its site too, and must load whatever the line, and without Prefect.
+    if info.context == SITE_FILE:
+        cron.check(text)
     return text
 
 

@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from types import ModuleType
@@ -15,6 +15,7 @@ from firedamp.cli.options import Json, Recipe, Seed, SiteArgument, Target, Trial
 from firedamp.schemas.errors import InputError
 
 if TYPE_CHECKING:
+    from firedamp.schemas.site import Site
     from firedamp.studies.recipes import Compared
 
 Sampler = Literal["woa", "woa-paper", "tpe", "random"]
@@ -83,7 +84,7 @@ def up(
     with servers_up(prefect_port, mlflow_port) as (servers, addresses), _flows():
         from firedamp.flows.serving import serve
 
-        def ready() -> None:
+        def ready(served: "Sequence[Site]") -> None:
             print(f"Prefect: {addresses['prefect']}")
             print(f"MLflow:  {addresses['mlflow']} (choose Model training at the top left)")
             output.say(f"{site.name} retrains at `{site.retrain.cron}`." for site in served)

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from firedamp import conf
 from firedamp.core.home import home, inside, write_whole
 from firedamp.schemas.errors import InputError, suggestion
-from firedamp.schemas.site import SIMULATED, SITE_NAME, Site
+from firedamp.schemas.site import SIMULATED, SITE_FILE, SITE_NAME, Site
 
 BUNDLED = Path(conf.__file__).parent
 DEFAULT = "qianjiaying"
@@ -59,7 +59,7 @@ def load(site: str, target: str | None = None, name: str | None = None, **traini
 
 def validated(settings: dict[str, Any], source: str) -> Site:
     try:
-        return Site.model_validate(settings)
+        return Site.model_validate(settings, context=SITE_FILE)
     except ValidationError as error:
         raise InputError(*(_fault(source, fault) for fault in error.errors())) from None
 

@@ -1,6 +1,7 @@
-"""Which sites `firedamp up` serves."""
+"""Which sites `firedamp up` serves. One that is broken alerts, and stops no other."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from firedamp.inputs import sites
 from firedamp.schemas.errors import InputError
@@ -9,17 +10,43 @@ from firedamp.watch.alerts import alert
 
 
 def sites_to_serve(given: Sequence[str]) -> list[Site]:
-    """Those given, or else all that were trained here. A broken one of those stops no other."""
-    served: dict[str, Site] = {}
+    """Those given, or else all that were trained here, less those that cannot be loaded."""
+    loaded: dict[str, Site] = {}
+    faults = []
     for site in given or sites.trained() or [sites.DEFAULT]:
         try:
-            settings = sites.load(site)
-        except InputError as error:
-            if given:
-                raise
-            alert(site, "retrain failed", f"It is not scheduled. {error}", type(error).__name__)
-            continue
-        if served.setdefault(settings.name, settings) != settings:
-            raise InputError(f"Two of the sites are named {settings.name}.")
-        sites.remember(settings.name, site, None)
+            loaded[site] = sites.load(site)
+        except (InputError, OSError) as error:
+            faults.append(not_scheduled(_label(site), error))
+    served = {}
+    for site, settings in loaded.items():
+        if any(other.name == settings.name and other != settings for other in loaded.values()):
+            clash = InputError(f"Two of the sites are named {settings.name}.")
+            faults.append(not_scheduled(settings.name, clash))
+        else:
+            served[settings.name] = settings
+            sites.remember(settings.name, site, None)
+    if not served:
+        raise InputError("No site can be served.", *dict.fromkeys(faults))
     return list(served.values())
+
+
+def not_scheduled(site: str, error: Exception) -> str:
+    """Alert that the site is left out, and return why."""
+    alert(site, "retrain failed", f"It is not scheduled. {error}", type(error).__name__)
+    return str(error)
+
+
+def check_site_file(site: str) -> None:
+    """Alert if a served site's file has broken, while there is time to mend it before the night."""
+    try:
+        sites.load(site)
+    except (InputError, OSError) as error:
+        alert(site, "retrain failed", f"Its runs will fail. {error}", type(error).__name__)
+
+
+def _label(site: str) -> str:
+    try:
+        return sites.label_of(site)
+    except OSError:
+        return sites.name_for(Path(site))
