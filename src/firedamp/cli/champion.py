@@ -12,6 +12,8 @@ from firedamp.schemas.errors import InputError
 if TYPE_CHECKING:
     from firedamp.tracking.promotion import Change
 
+# A champion that is refreshed every night has hundreds of changes.
+CHANGES_SHOWN = 10
 _TIME = "Such as 2027-01-02T14:30, in local time unless it has an offset. By default, now."
 
 
@@ -26,7 +28,9 @@ def status(site: SiteArgument = "qianjiaying", target: Ignored = None, json: Jso
     if found.history:
         import pandas as pd
 
-        output.table(pd.DataFrame(found.history), "History:")
+        shown, count = found.history[-CHANGES_SHOWN:], len(found.history)
+        part = f" (the last {len(shown)} of {count}; --json gives all)" * (count > len(shown))
+        output.table(pd.DataFrame(shown), f"History{part}:")
 
 
 def promote(

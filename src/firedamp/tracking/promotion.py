@@ -1,47 +1,23 @@
 """Moving the champion, and the one history of who moved it, when and why."""
 
 import getpass
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
 
 from firedamp.core.home import lock
 from firedamp.schemas.errors import InputError
-from firedamp.tracking import registry, runs
+from firedamp.tracking import registry
+from firedamp.tracking.changes import Action, ChangeLog
+from firedamp.tracking.changes import Change as Change
 from firedamp.tracking.store import client
 
-# No site can take this name.
-HISTORY = "Promotions (all sites)"
 AUTOMATIC = "Firedamp"
-Action = Literal["promoted", "rolled back", "removed"]
-
-
-@dataclass(frozen=True)
-class Change:
-    when: str
-    action: Action
-    version: int | None
-    who: str
-    why: str
+FIRST = "The first version."
 
 
 def history(site: str) -> list[Change]:
     """Oldest first. A move made in MLflow itself is noticed and recorded here."""
     with lock(f"aliases-{site}"):
-        found = runs.search(HISTORY, f"params.site = '{site}'", 10_000, deleted=True)
-        changes = [
-            Change(p["when"], p["action"], int(p["version"]) or None, p["who"], p["why"])
-            for p in sorted((run.data.params for run in found), key=lambda p: int(p["number"]))
-        ]
-        live = registry.aliases(site).get("champion")
-        recorded = changes[-1].version if changes else None
-        if live != recorded:
-            action: Action = "promoted" if live else "removed"
-            if live and live < next((c.version for c in changes[::-1] if c.version), 0):
-                action = "rolled back"
-            why = "The alias was changed outside Firedamp. The time is when that was noticed."
-            changes.append(_record(site, len(changes), action, live, "someone in MLflow", why))
-        return changes
+        return _up_to_date(site).changes
 
 
 def on_hold(changes: list[Change]) -> bool:
@@ -52,10 +28,12 @@ def on_hold(changes: list[Change]) -> bool:
 def enter(site: str, version: int) -> str:
     """Give a new version its alias, and return that: the very first is champion."""
     with lock(f"aliases-{site}"):
-        if not history(site):
-            _move(site, version, "promoted", AUTOMATIC, "The first version.")
+        log = _up_to_date(site)
+        # Versions count from 1 again after the registered model was deleted.
+        if not log.changes or (version == 1 and "champion" not in log.aliases):
+            _move(site, version, "promoted", AUTOMATIC, FIRST)
             return "champion"
-        if version > registry.aliases(site).get("challenger", 0):
+        if version > log.aliases.get("challenger", 0):
             client().set_registered_model_alias(site, "challenger", str(version))
         return "challenger"
 
@@ -84,6 +62,8 @@ def rollback(site: str, why: str) -> Change:
     with lock(f"aliases-{site}"):
         reigns: list[int | None] = []
         for change in history(site):
+            if (change.who, change.why) == (AUTOMATIC, FIRST):
+                reigns.clear()
             if change.action == "rolled back" and change.version in reigns:
                 del reigns[reigns.index(change.version) :]
             reigns.append(change.version)
@@ -97,20 +77,37 @@ def rollback(site: str, why: str) -> Change:
 def _move(site: str, version: int, action: Action, who: str, why: str) -> Change:
     # A version that cannot be loaded must never go live.
     registry.load(site, version)
-    count, mlflow = len(history(site)), client()
-    mlflow.set_registered_model_alias(site, "champion", str(version))
-    change = _record(site, count, action, version, who, why)
-    if registry.aliases(site).get("challenger") == version:
-        mlflow.delete_registered_model_alias(site, "challenger")
+    log, change = _up_to_date(site), Change(_now(), action, version, who, why)
+    log.announce(change)
+    client().set_registered_model_alias(site, "champion", str(version))
+    _complete(log, change)
     return change
 
 
-def _record(
-    site: str, count: int, action: Action, version: int | None, who: str, why: str
-) -> Change:
-    change = Change(datetime.now(UTC).isoformat(timespec="seconds"), action, version, who, why)
-    experiment = runs.experiment(HISTORY, "Who made which version champion, when and why.")
-    name = f"{site}: {action} to version {version}" if version else f"{site}: champion removed"
-    with runs.closed(runs.start(experiment, name, {"mlflow.user": who})) as run:
-        run.log({"site": site, "number": count + 1, **vars(change), "version": version or 0})
-    return change
+def _complete(log: ChangeLog, change: Change) -> None:
+    """What follows the move of the alias."""
+    if log.aliases.get("challenger") == change.version:
+        client().delete_registered_model_alias(log.site, "challenger")
+    log.append(change)
+
+
+def _up_to_date(site: str) -> ChangeLog:
+    """The site's changes, after settling a move that was killed or was made in MLflow."""
+    log = ChangeLog.read(site)
+    live = log.aliases.get("champion")
+    if log.intent and log.intent.version == live:
+        _complete(log, log.intent)
+    elif log.intent:
+        log.withdraw()
+    versions = [change.version for change in log.changes]
+    if live != (versions[-1] if versions else None):
+        action: Action = "promoted" if live else "removed"
+        if live and live < next(filter(None, reversed(versions)), 0):
+            action = "rolled back"
+        why = "The alias was changed outside Firedamp. The time is when that was noticed."
+        log.append(Change(_now(), action, live, "someone in MLflow", why))
+    return log
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -85,14 +86,30 @@ def _build(database: Path, old: Path | None) -> None:
 def _rehome(database: Path) -> None:
     """Point a home that was copied or moved at its own artifacts, not at the old place's."""
     with closing(sqlite3.connect(database, timeout=60)) as db, db:
-        query = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
-        old, new = db.execute(query).fetchone()[0].removesuffix("0"), artifact_root().as_uri() + "/"
-        if old == new:
-            return
-        for table, columns in PATH_COLUMNS.items():
-            for column in columns:
-                db.execute(
-                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                    f"WHERE substr({column}, 1, length(:old)) = :old",
-                    {"old": old, "new": new},
-                )
+        new = artifact_root().as_uri() + "/"
+        for old in _artifact_roots(db) - {new}:
+            for table, columns in PATH_COLUMNS.items():
+                for column in columns:
+                    db.execute(
+                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                        f"WHERE substr({column}, 1, length(:old)) = :old",
+                        {"old": old, "new": new},
+                    )
+
+
+def _artifact_roots(db: sqlite3.Connection) -> set[str]:
+    """Where the store believes the home's artifacts to be.
+
+    No one experiment can tell. Any may be deleted, and MLflow then makes Default anew under its
+    working directory. One that a user gave a place of its own is left out.
+    """
+    roots = set()
+    for number, location in db.execute("SELECT experiment_id, artifact_location FROM experiments"):
+        root, _, folder = location.rpartition("/")
+        named_by_us = root.endswith("/artifacts") and re.fullmatch("[0-9a-f]{12}", folder)
+        named_by_mlflow = folder == str(number)
+        if named_by_us or (
+            named_by_mlflow and (number == 0 or (artifact_root() / folder).is_dir())
+        ):
+            roots.add(f"{root}/")
+    return roots
