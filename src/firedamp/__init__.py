@@ -9,9 +9,18 @@ if TYPE_CHECKING:
     from firedamp.modelling.recipes import Recipe, register_recipe
     from firedamp.sampler import WOASampler
     from firedamp.tables.estimator import EmissionRegressor
+    from firedamp.tracking.snapshots import load_data
     from firedamp.watch.live import load_model
 
-__all__ = ["EmissionRegressor", "Recipe", "WOASampler", "flows", "load_model", "register_recipe"]
+__all__ = [
+    "EmissionRegressor",
+    "Recipe",
+    "WOASampler",
+    "flows",
+    "load_data",
+    "load_model",
+    "register_recipe",
+]
 
 # Each is imported on first use, so that the command line starts at once.
 _MODULES = {
@@ -19,6 +28,7 @@ _MODULES = {
     "Recipe": "modelling.recipes",
     "WOASampler": "sampler",
     "flows": "flows",
+    "load_data": "tracking.snapshots",
     "load_model": "watch.live",
     "register_recipe": "modelling.recipes",
 }

@@ -1,5 +1,6 @@
 """The fitted pieces of a predictor. They need no Optuna to predict, and none is pickled."""
 
+import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, cast
@@ -13,7 +14,11 @@ from firedamp.core.stored import Floats, Stored, StoredFloats
 
 
 def _booster(value: Booster | str) -> Booster:
-    return value if isinstance(value, Booster) else Booster(model_file=bytearray(b64decode(value)))
+    if isinstance(value, Booster):
+        return value
+    # Release 0.2.0 did not compress XGBoost's format, which starts with a brace.
+    raw = b64decode(value)
+    return Booster(model_file=bytearray(raw if raw.startswith(b"{") else zlib.decompress(raw)))
 
 
 class Line(Stored):
@@ -40,7 +45,7 @@ class Trees(Stored):
     booster: Annotated[
         Booster,
         PlainValidator(_booster),
-        PlainSerializer(lambda booster: b64encode(booster.save_raw("ubj")).decode()),
+        PlainSerializer(lambda booster: b64encode(zlib.compress(booster.save_raw("ubj"))).decode()),
     ]
 
     def __call__(self, z: Floats) -> Floats:

@@ -8,6 +8,7 @@ from importlib import resources
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pandas as pd
 import xgboost
@@ -22,14 +23,17 @@ from firedamp.jobs import Model
 from firedamp.modelling.parts import stored_types
 from firedamp.modelling.recipes import recipe_named
 from firedamp.pipeline.formats import load_json
+from firedamp.tracking import snapshots
 from firedamp.tracking.pyfunc import Pyfunc
 from firedamp.tracking.runs import LONGEST_PARAM, Run
 from firedamp.tracking.store import client
 
-CARRIED = "core evaluation inputs jobs modelling pipeline schemas series tables tracking"
-REQUIRED = (
-    "charset-normalizer cronsim filelock mlflow numpy pandas pyarrow pydantic python-calamine"
-)
+CARRIED = "core evaluation inputs jobs modelling pipeline schemas series tables"
+LOADER = "tracking/pyfunc.py"
+# Every version carries the source, and an archive takes a fifth of the disk that its files would.
+ARCHIVE = "source.zip"
+IMPORT_FROM_ARCHIVE = f'import os\n\n__path__.append(os.path.join(__path__[0], "{ARCHIVE}"))\n'
+REQUIRED = "charset-normalizer filelock mlflow numpy pandas pyarrow pydantic python-calamine"
 EXAMPLE_ROWS = 40
 
 
@@ -57,6 +61,7 @@ def log_model(
             data_path=str(data),
             code_paths=[str(code)],
             mlflow_model=Manifest(run_id=run.id, model_id=logged.model_id),
+            metadata=snapshots.reference(run.id),
             signature=signature,
             input_example=example,
             pip_requirements=_requirements(recipe_named(name).regressor),
@@ -82,16 +87,20 @@ def _carried_code(folder: str) -> Path:
     MLflow puts it first on `sys.path`. Under the name `firedamp` it would hide the installed
     package, and every other model's code.
     """
-    sources = {Path("__init__.py"): b""}
+    loader = resources.files("firedamp").joinpath(LOADER).read_bytes()
+    sources = {Path(LOADER).with_name("__init__.py"): b"", Path(LOADER): loader}
     for package in CARRIED.split():
         root = Path(str(resources.files(f"firedamp.{package}")))
         sources |= {
             package / p.relative_to(root): p.read_bytes() for p in sorted(root.rglob("*.py"))
         }
     code = Path(folder, f"firedamp_{hashlib.sha256(b''.join(sources.values())).hexdigest()[:12]}")
-    for path, source in sources.items():
-        (code / path).parent.mkdir(parents=True, exist_ok=True)
-        (code / path).write_bytes(re.sub(rb"(?<=from )firedamp\b", code.name.encode(), source))
+    code.mkdir()
+    (code / "__init__.py").write_text(IMPORT_FROM_ARCHIVE)
+    with ZipFile(code / ARCHIVE, "w", ZIP_DEFLATED) as archive:
+        for path, source in sources.items():
+            renamed = re.sub(rb"(?<=from )firedamp\b", code.name.encode(), source)
+            archive.writestr(path.as_posix(), renamed)
     return code
 
 

@@ -27,6 +27,8 @@ LONGEST_PARAM, LONGEST_TAG = 6000, 5000
 class Run:
     id: str
     experiment: str
+    is_nightly: bool = False
+    """Such a run is one of hundreds, so it keeps fewer files."""
 
     def log(
         self,

@@ -20,9 +20,12 @@ from firedamp.modelling.tuning import Trial
 from firedamp.pipeline.results import Learnt
 from firedamp.schemas.site import Site
 from firedamp.tracking.runs import Run
+from firedamp.tracking.snapshots import PLAIN_LEDGER, PLAIN_ROWS, log_snapshot
 
 LIBRARIES = ("mlflow", "numpy", "optuna", "pandas", "pandera", "prefect", "scikit-learn")
 TRIALS_AS_RUNS = 3
+# Plain copies of the data and the hold-out are handy, but each run stores them whole.
+MOST_PLAIN_ROWS, MOST_PLAIN_ROWS_NIGHTLY = 50_000, 1_000
 
 
 def log_settings(run: Run, site: Site) -> None:
@@ -44,7 +47,9 @@ def log_settings(run: Run, site: Site) -> None:
 def log_data(run: Run, job: Job, sha256: str) -> None:
     run.log_input(job.site.name, job.site.data.path, sha256, len(job.record))
     run.log({"data_sha256": sha256, "rows": len(job.record)}, {"ledger_entries": len(job.ledger)})
-    run.attach({"data/snapshot.parquet": job.record, "data/ledger.csv": job.ledger})
+    log_snapshot(run, job.record, job.ledger)
+    if _keeps_plain_copy(run, job.site, job.record):
+        run.attach({PLAIN_ROWS: job.record, PLAIN_LEDGER: job.ledger})
     run.attach({"data/findings.txt": "\n".join([*job.notes, "Validation found no fault."])})
 
 
@@ -52,7 +57,14 @@ def log_tuning(run: Run, learnt: Learnt) -> None:
     for selection, tuning in zip(learnt.selections, learnt.tunings, strict=True):
         log_search(run, selection, tuning)
         log_best_trials(run, tuning, selection.examples.horizon)
-    run.attach({"holdout.csv": learnt.evaluation.scored})
+    if _keeps_plain_copy(run, learnt.model.site, learnt.evaluation.scored):
+        run.attach({"holdout.csv": learnt.evaluation.scored})
+
+
+def _keeps_plain_copy(run: Run, site: Site, table: pd.DataFrame) -> bool:
+    if run.is_nightly:
+        return not site.is_series and len(table) <= MOST_PLAIN_ROWS_NIGHTLY
+    return len(table) <= MOST_PLAIN_ROWS
 
 
 def by_horizon(values: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
