@@ -4,7 +4,6 @@ import getpass
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import replace
 from inspect import signature
 from pathlib import Path
@@ -28,8 +27,6 @@ from firedamp.watch.alerts import alert, all_clear
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-_is_unattended = ContextVar("is_unattended", default=False)
 
 
 class _Flow(Flow[P, R]):
@@ -70,7 +67,7 @@ def connected() -> Iterator[None]:
 
 
 @contextmanager
-def recorded(site: Site, kind: str) -> Iterator[runs.Run]:
+def recorded(site: Site, kind: str, nightly: bool = False) -> Iterator[runs.Run]:
     """The flow's MLflow run."""
     with marked(site.name, kind):
         experiment = runs.experiment(site.name, site.description)
@@ -79,13 +76,12 @@ def recorded(site: Site, kind: str) -> Iterator[runs.Run]:
         name = f"{kind} {site.training.recipe}" if kind == "train" else kind
         with runs.closed(runs.start(experiment, name, tags)) as run:
             log_settings(run, site)
-            yield replace(run, is_nightly=_is_unattended.get())
+            yield replace(run, is_nightly=nightly)
 
 
 @contextmanager
 def unattended(site: str, kind: str) -> Iterator[None]:
     """Nobody watches this flow, so its failure goes to the webhook."""
-    before = _is_unattended.set(True)
     try:
         with marked(site, kind):
             yield
@@ -93,8 +89,6 @@ def unattended(site: str, kind: str) -> Iterator[None]:
         text = f"The {kind} run failed. {error}"
         alert(site, f"{kind} failed", text, type(error).__name__)
         raise
-    finally:
-        _is_unattended.reset(before)
     all_clear(site, f"{kind} failed")
 
 

@@ -78,7 +78,7 @@ def train_version(
 ) -> NewVersion:
     """The pipeline, inside whichever flow calls it. `evidence` is that for a waiting challenger."""
     site, recipe = order.site, recipe_named(order.site.training.recipe)
-    with stopwatch() as seconds, recorded(site, "train") as run:
+    with stopwatch() as seconds, recorded(site, "train", nightly) as run:
         before = recording.predecessors(site)
         ingested, job, problems = preparing.prepared(site, before.champion, before.latest)
         contest = learning.look_back(job, problems, ingested.tables, before.champion)
