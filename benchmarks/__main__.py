@@ -4,7 +4,17 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("tuning", "accuracy", "commands", "logs", "drift", "nights", "storage", "sampler")
+NAMES = (
+    "tuning",
+    "accuracy",
+    "commands",
+    "logs",
+    "drift",
+    "faults",
+    "nights",
+    "storage",
+    "sampler",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))

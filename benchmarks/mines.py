@@ -87,8 +87,9 @@ class Nights:
             return None
         verdict = contest.verdict(learnt, self.latest.provenance.corrupt, evidence)
         fault, shortfall = contest.standing.fault, contest.standing.shortfall
-        self.drift_alerts += bool(fault and not self.champion.doubt)
-        self.champion = self.champion.replace(doubt=fault, shortfall=shortfall)
+        if is_refresh:
+            self.drift_alerts += bool(fault and not self.champion.doubt)
+            self.champion = self.champion.replace(doubt=fault, shortfall=shortfall)
         self.latest = learnt.model.replace(doubt=fault)
         self.waiting = (self.latest, verdict.evidence) if verdict.evidence else self.waiting
         if live := goes_live(self.site, verdict, is_refresh):
@@ -99,7 +100,9 @@ class Nights:
 
     def _learn(self, order: Order, ingested: ingestion.Ingested) -> tuple[Learnt, Contest | None]:
         tables: list[Table] = ingested.tables
-        job = with_history(ingestion.clean(order.site, tables), self.champion, self.latest)
+        job = ingestion.clean(order.site, tables)
+        job = job.restricted_to(self.champion) if self.champion and order.is_refresh else job
+        job = with_history(job, self.champion, self.latest)
         problems, training = holdout.problems(job), order.site.training
         contest, recipe = (
             look_back(job, problems, tables, self.champion),

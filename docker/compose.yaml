@@ -105,6 +105,8 @@ services:
       <<: *no-telemetry
       FIREDAMP_HOME: /var/lib/firedamp/home
       FIREDAMP_DASK: ${FIREDAMP_DASK:-}
+      # A container's clock is in UTC. This holds for the sites whose files name no zone.
+      TZ: ${TZ:-UTC}
       FIREDAMP_WEBHOOK: ${FIREDAMP_WEBHOOK:-}
       PREFECT_API_URL: http://prefect:4200/api
       PREFECT_API_AUTH_STRING: firedamp:${PREFECT_PASSWORD:?set it in docker/.env}

@@ -19,6 +19,7 @@ from firedamp.schemas.site import Site
 from firedamp.tracking import promotion, registry, versions
 from firedamp.watch.alerts import alert, all_clear
 from firedamp.watch.freshness import Retrained, skipped, stamp, unchanged, warn_if_stale
+from firedamp.watch.messages import report_standing
 
 
 class _Result(NamedTuple):
@@ -87,12 +88,14 @@ def _night(site: Site, sha256: str) -> Iterator[_Result]:
     refresh, change = tonight(site, sha256, before.champion, by_person)
     evidence = waiting.evidence if waiting else None
     is_the_sites = waiting and change and change.site.shaped_like(waiting.model.site) == change.site
+    refresh_failed = False
     if refresh:
         try:
             made = train_version(refresh, nightly=True)
         except InputError as error:
             if not change:
                 raise
+            refresh_failed = True
             # The settings may have been edited because the old ones no longer suit the data.
             alert(
                 site.name, "retrain failed", f"The champion cannot be refreshed. {error}", "refresh"
@@ -106,26 +109,16 @@ def _night(site: Site, sha256: str) -> Iterator[_Result]:
                     yield from _reconsidered(site, waiting.version, result.version, verdict)
     if change:
         carried = evidence if is_the_sites and site.retrain.promotion != "manual" else None
-        yield _settled(
-            site, train_version(change, nightly=True, evidence=carried), is_refresh=False
-        )
+        made = train_version(change, nightly=True, evidence=carried)
+        # The champion is best judged with its own settings, as the refresh has done.
+        yield _settled(site, made, is_refresh=False, looks_back=refresh_failed)
 
 
-def _settled(site: Site, made: NewVersion, is_refresh: bool) -> _Result:
+def _settled(site: Site, made: NewVersion, is_refresh: bool, looks_back: bool = True) -> _Result:
     """Say whether the champion has been wrong, and then promote the new version if it is due."""
     trained, verdict = made.trained, made.verdict
-    if made.contest and trained.champion:
-        fault, shortfall = made.contest.standing.fault, made.contest.standing.shortfall
-        registry.note_doubt(site.name, trained.champion, fault, shortfall)
-        if fault:
-            advice = "No answer is `ok` until the live model has been right again."
-            alert(
-                site.name,
-                "drift",
-                f"Version {trained.champion} has lately been wrong. {fault} {advice}",
-            )
-        else:
-            all_clear(site.name, "drift")
+    if made.contest and looks_back:
+        report_standing(site.name, trained.champion, made.contest.standing)
     if trained.alias == "champion":
         return _Result("promoted", trained.version, trained.reason)
     if trained.champion and goes_live(site, verdict, is_refresh):

@@ -18,10 +18,11 @@ from firedamp.pipeline.results import Learnt, Trained
 from firedamp.report.summaries import training_summary
 from firedamp.report.training import training_page
 from firedamp.schemas.site import SamplerName
+from firedamp.series.expiry import last_reading
 from firedamp.tasks import learning, preparing, recording, reviewing
 from firedamp.tasks.step import stopwatch
 from firedamp.watch.freshness import note_newest, stamp
-from firedamp.watch.live import last_reading
+from firedamp.watch.messages import report_standing
 
 
 class NewVersion(NamedTuple):
@@ -67,6 +68,9 @@ def train(
     settings, written = sites.load(site, target, name, **overrides), sites.load(site, target, name)
     made = train_version(Order(settings, Provenance(site_training=written.training)))
     sites.remember(settings.name, site, target, name)
+    # Rows from elsewhere may be an experiment, but the site's own speak about its champion.
+    if not name and made.contest and made.contest.is_refresh and made.contest.standing.fault:
+        report_standing(settings.name, made.trained.champion, made.contest.standing)
     # Only the night may promote, so what an ad-hoc challenger has seen is still news to it.
     if made.trained.alias == "champion":
         stamp(settings, made.sha256)
@@ -80,7 +84,9 @@ def train_version(
     site, recipe = order.site, recipe_named(order.site.training.recipe)
     with stopwatch() as seconds, recorded(site, "train", nightly) as run:
         before = recording.predecessors(site)
-        ingested, job, problems = preparing.prepared(site, before.champion, before.latest)
+        ingested, job, problems = preparing.prepared(
+            site, before.champion, before.latest, order.is_refresh
+        )
         contest = learning.look_back(job, problems, ingested.tables, before.champion)
         examples, all_rows = learning.adapt(job, problems)
         selections = learning.select.each(examples, repeat(recipe), repeat(site.training))

@@ -155,6 +155,7 @@ class Column(Section):
     kind: Kind | None = None
     min: float | None = None
     max: float | None = None
+    limit: float | None = None
     force: bool = False
     direction: Literal["increasing", "decreasing"] | None = None
     codes: Names = ()
@@ -213,6 +214,10 @@ class Forecast(Section):
     false_warnings_per_day: float = Field(12.0, ge=0)
     every: Period = "1min"
 
+    def with_limit_at_most(self, limit: float | None) -> Self:
+        given = [each for each in (self.limit, limit) if each is not None]
+        return self.replace(limit=min(given, default=None))
+
 
 class Retrain(Section):
     """The nightly run."""
@@ -253,10 +258,15 @@ class Site(Section):
         """The column's settings, which are all defaults where the file does not list it."""
         return self.columns.get(name) or Column()
 
+    def reads_gas(self, name: str) -> bool:
+        """Whether the sensor's peaks are what matters, and must never be cleaned away."""
+        return name == self.data.target or self.column(name).kind == "methane"
+
     def shaped_like(self, other: Self) -> Self:
         """This site, with the other's value for each setting that shapes a model.
 
         What is left says where the data is, how it is written and named, and when things run.
+        A lowered limit is kept too: it must not wait for a person.
         """
         data = self.data.replace(**{key: getattr(other.data, key) for key in _SHAPING_DATA})
         columns = {}
@@ -265,6 +275,7 @@ class Site(Section):
             if (column := self.column(name).replace(**shaping)) != Column() or name in self.columns:
                 columns[name] = column
         forecast = other.forecast.replace(every=self.forecast.every)
+        forecast = forecast.with_limit_at_most(self.forecast.limit)
         training = other.training.replace(extrapolate_along=self.training.extrapolate_along)
         return self.replace(data=data, columns=columns, training=training, forecast=forecast)
 
@@ -278,6 +289,8 @@ class Site(Section):
         timed = data.step or data.long or data.hold or self.forecast != Forecast()
         if timed and not self.is_series:
             raise ValueError("step, long, hold and [forecast] are for series: set data.time")
+        if self.forecast.limit is None and any(c.limit is not None for c in self.columns.values()):
+            raise ValueError("a column's own limit needs forecast.limit too, to give a warning")
         if self.is_series and (self.ventilation or data.group):
             raise ValueError("group and [ventilation] are for tables: remove them or data.time")
         return self

@@ -13,14 +13,17 @@ clean = Step(ingestion.clean)
 
 
 @Step
-def features(job: Job, champion: Model | None, latest: Model | None) -> tuple[Job, list[Problem]]:
+def features(
+    job: Job, champion: Model | None, latest: Model | None, is_refresh: bool
+) -> tuple[Job, list[Problem]]:
+    job = job.restricted_to(champion) if champion and is_refresh else job
     return (job := with_history(job, champion, latest)), problems(job)
 
 
 def prepared(
-    site: Site, champion: Model | None = None, latest: Model | None = None
+    site: Site, champion: Model | None = None, latest: Model | None = None, is_refresh: bool = False
 ) -> tuple[ingestion.Ingested, Job, list[Problem]]:
     """The four tasks above, in turn. The models are the site's earlier versions."""
     ingested = ingest(site)
     validate(site, ingested.tables)
-    return ingested, *features(clean(site, ingested.tables), champion, latest)
+    return ingested, *features(clean(site, ingested.tables), champion, latest, is_refresh)

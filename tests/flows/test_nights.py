@@ -106,11 +106,11 @@ def test_a_champion_that_has_been_wrong_says_so_everywhere(tmp_path, messages):
             == "challenger"
         )
     assert [message["kind"] for message in messages] == ["drift"]
-    assert "12 of the last 12 true values were above" in status_of("wrong").caution
+    assert "12 of the last 12 true values were far above" in status_of("wrong").caution
     later, source = risen(200)[150:], store.client().get_model_version_download_uri("wrong", "1")
     for model in (firedamp.load_model("wrong"), mlflow.pyfunc.load_model(source)):
         answers = model.predict(later, params={"explain": True})
-        assert "ok" not in set(answers["status"]) and "lately been wrong" in answers["reason"][150]
+        assert "ok" not in set(answers["status"]) and "in doubt. 12 of" in answers["reason"][150]
         assert (later["Y"] > answers["upper"]).mean() < 0.4
 
 
@@ -132,6 +132,24 @@ def test_a_refreshed_champion_follows_a_rise_and_is_ok_again(tmp_path, messages)
     assert (answers["prediction"] - later["Y"]).std() < 0.25
     assert (later["Y"] > answers["upper"]).mean() <= 0.1
     assert [message["kind"] for message in messages] == ["drift"]
+
+
+def test_the_night_after_a_rollback_checks_the_restored_champion(tmp_path):
+    flows.train(write_site(tmp_path, "back", risen(100)))
+    flows.retrain(write_site(tmp_path, "back", faces(400)[:102]))
+    flows.retrain(site := write_site(tmp_path, "back", risen(124)))
+    promotion.promote("back", 1, "")
+    assert flows.retrain(site).outcome == "challenger" and "in doubt" in status_of("back").caution
+    assert flows.retrain(site).outcome == "skipped"
+
+
+def test_a_lowered_limit_holds_at_once_and_goes_live_with_the_next_night(tmp_path):
+    more, readings = '[forecast]\nhorizons = ["3min"]\nlimit = {}', log(1500)
+    flows.train(write_site(tmp_path, "lower", readings, more.format(2.0)))
+    site = write_site(tmp_path, "lower", readings, more.format(1.0))
+    assert firedamp.load_model("lower").predict(readings)["warning"][readings["face"] >= 0.9].all()
+    assert flows.retrain(site).outcome == "promoted"
+    assert registry.load("lower")[0].site.forecast.limit == 1.0
 
 
 def predicted(rows):

@@ -29,6 +29,7 @@ def test_paths_are_relative_to_the_file_even_in_a_folder_with_brackets(tmp_path)
         ("[forecast]\nlimit = 1.0", "set data.time"),
         ("[columns.A]\nmin = 2\nmax = 1", "min must be below max"),
         ("[ventilation]\nk = 1.2\nlimit = 1\nintake = 1", "intake must be below limit"),
+        ("[columns.A]\nlimit = 1", "needs forecast.limit"),
         ("= 3", "not valid TOML"),
     ],
 )

@@ -74,10 +74,11 @@ def test_a_new_relation_is_no_scramble_and_recent_rows_then_count_for_more():
     ("spoil", "words"),
     [
         (lambda t: shuffled(t, t.index[200:]), "scrambled"),
-        (lambda t: shuffled(t, t.index), "scrambled"),
+        (lambda t: shuffled(t, t.index), "rewritten"),
         (lambda t: t.assign(y=t["y"].where(t.index < 200, 0.0)), "Check the export"),
         (lambda t: t.assign(y=t["y"].where(t.index < 200, t["y"] / 60)), "Check the export"),
-        (lambda t: t.assign(y=t["y"] / 60), "Check the export"),
+        (lambda t: t.assign(y=t["y"] * 0.6), "rewritten"),
+        (lambda t: t[:30], "Only 30 rows are left"),
         (lambda t: t.assign(y=t["y"].where(t.index != 205, 800.0)), "input, line 206"),
         (lambda t: t.drop(columns="gas"), "needs gas"),
     ],
@@ -87,6 +88,7 @@ def test_a_spoilt_table_never_goes_live(spoil, words):
     champion = nights.champion.predictor
     nights.run(spoil(table))
     assert nights.outcomes[-1].startswith("vetoed") and words in nights.outcomes[-1]
+    nights.run(spoil(table))
     assert nights.champion.predictor is champion
     nights.run(table)
     assert nights.outcomes[-1] == "refreshed" and not nights.champion.doubt
@@ -100,6 +102,44 @@ def test_a_scrambled_night_that_is_never_mended_is_left_out_of_later_ones():
         nights.run(table[:rows])
     assert nights.outcomes[1].startswith("vetoed") and nights.outcomes[-1] == "refreshed"
     assert error(nights) < 1.05 * before
+
+
+def test_an_export_that_is_scrambled_every_night_never_goes_live():
+    nights = started(table := shuffled(faces(320, 1), range(200, 320)))
+    for rows in range(220, 321, 20):
+        nights.run(table[:rows])
+    assert all("scrambled" in outcome for outcome in nights.outcomes[1:]) and nights.champion.doubt
+
+
+def test_a_champion_that_cannot_be_checked_is_in_doubt_and_a_new_column_waits():
+    nights = started(table := faces(220, 1))
+    nights.run(table[:210].assign(air=120 * table["y"]))
+    assert nights.outcomes[-1] == "refreshed" and "air" not in nights.champion.numbers
+    nights.run(table.drop(columns="dip"))
+    assert "cannot be checked" in nights.champion.doubt
+
+
+def test_a_rise_is_seen_among_repeated_factors_in_a_rolling_window():
+    table = faces(224, 2)
+    table = table.assign(depth=table["depth"].round(-2), gas=table["gas"].round())[
+        ["depth", "gas", "y"]
+    ]
+    table["y"] = table.eval("depth / 200 + gas") + np.random.default_rng(0).normal(0, 0.2, 224)
+    table.loc[200:, "y"] *= 1.4
+    nights = started(table)
+    for rows in (206, 212, 218):
+        nights.run(table[:rows].tail(200))
+    risen = 1.4 * table.eval("depth / 200 + gas")
+    assert rmse(nights.answers(table)["prediction"] - risen) < 0.2
+
+
+def test_a_rise_at_one_face_of_three_is_no_scramble_and_is_doubted():
+    table = faces(213, 2).assign(face=list("ABC") * 71)
+    table.loc[(table.index >= 201) & (table["face"] == "A"), "y"] *= 1.5
+    nights = started(table, 201)
+    for rows in (207, 213):
+        nights.run(table[:rows])
+    assert "far above" in nights.champion.doubt and "scrambled" not in str(nights.outcomes)
 
 
 def test_drift_is_reported_by_its_size():
@@ -133,3 +173,12 @@ def test_a_logs_scrambled_night_is_vetoed_and_then_left_out(of_a_log):
         of_a_log.run(readings[:rows])
     assert "scrambled" in of_a_log.outcomes[1] and of_a_log.outcomes[2] == "refreshed"
     assert 1000 <= of_a_log.champion.provenance.corrupt <= 1400
+
+
+def test_a_steady_log_is_not_doubted_and_a_lost_sensor_is_vetoed(of_a_log):
+    readings = log(4 * 2880, 0)
+    for days in (2, 3, 4):
+        of_a_log.run(readings[: days * 2880])
+    assert of_a_log.outcomes[1:] == ["refreshed"] * 2 and not of_a_log.drift_alerts
+    of_a_log.run(readings.drop(columns="A"))
+    assert "vetoed" in of_a_log.outcomes[-1] and "needs A" in of_a_log.outcomes[-1]

@@ -125,9 +125,23 @@ def test_the_repeated_hour_needs_a_time_zone():
 
 def test_a_mistyped_year_is_refused_at_once():
     frame = log(100)
-    frame.loc[40, "time"] = pd.Timestamp("2126-03-02")
-    with pytest.raises(InputError, match=r"2126-03-02.*line 41"):
+    frame.loc[40, "time"] = pd.Timestamp("1926-03-02")
+    with pytest.raises(InputError, match=r"1926-03-02.*line 41"):
         cleaned(series_site(), frame)
+
+
+@pytest.mark.parametrize("row", [40, 99])
+def test_a_row_dated_in_the_future_is_set_aside_and_named(row):
+    frame = log(100)
+    frame.loc[row, "time"] = pd.Timestamp("2126-03-02")
+    job = cleaned(series_site(), frame)
+    assert len(job.record) <= 100 and any(f"line {row + 1}: 2126" in note for note in job.notes)
+
+
+def test_the_first_reading_after_an_outage_is_no_stray():
+    frame = log(100)
+    frame.loc[99, "time"] += pd.Timedelta(hours=5)
+    assert cleaned(series_site(), frame).record["time"].iloc[-1] == frame["time"][99]
 
 
 def test_the_bundled_log_says_that_it_is_simulated():

@@ -26,13 +26,13 @@ def predict(model, frame, **options):
     return model.predict(model.read(frame), **options)
 
 
-def battered(seed):
+def battered(seed, rows=600):
     """A log with jitter, holes, an outage and sentinels."""
-    rng, frame = np.random.default_rng(seed), log(600, seed + 1)
-    frame["time"] -= pd.to_timedelta(rng.integers(0, 2, 600), unit="s")
+    rng, frame = np.random.default_rng(seed), log(rows, seed + 1)
+    frame["time"] -= pd.to_timedelta(rng.integers(0, 2, rows), unit="s")
     for name in ("face", "corner"):
-        frame.loc[rng.choice(600, 30), name] = rng.choice([np.nan, -999999], 30)
-    start = rng.integers(550)
+        frame.loc[rng.choice(rows, 30), name] = rng.choice([np.nan, -999999], 30)
+    start = rng.integers(rows - 50)
     return frame.drop(index=range(start, start + rng.integers(12)))
 
 
@@ -48,10 +48,10 @@ def test_later_readings_never_change_an_earlier_prediction(model, seed, row, rem
 
 
 @rarely
-@given(st.integers(0, 99), st.integers(570, 585))
+@given(st.integers(0, 99), st.integers(1000, 1180))
 def test_the_newest_step_equals_that_row_of_a_backtest(model, seed, rows):
-    frame = battered(seed)[:rows]
-    assert model.history < 560 * model.plan.step
+    frame = battered(seed, 1200)[:rows]
+    assert model.history < 1000 * model.plan.step
     expected = predict(model, frame).tail(2).reset_index(drop=True)
     pd.testing.assert_frame_equal(predict(model, frame, latest=True), expected, atol=1e-12, rtol=0)
 
@@ -59,7 +59,8 @@ def test_the_newest_step_equals_that_row_of_a_backtest(model, seed, rows):
 @rarely
 @given(st.integers(0, 99), st.integers(20, 400), st.integers(4, 30))
 def test_no_lag_crosses_a_long_gap(model, seed, start, length):
-    model = model.replace(forecasters=[each.replace(feedback=None) for each in model.forecasters])
+    bare = [each.replace(feedback=None, usual=None) for each in model.forecasters]
+    model = model.replace(forecasters=bare, cross_check=None)
     frame = log(500, seed).drop(index=range(start, start + length))
     changed = frame.copy()
     changed.loc[:start, ["face", "corner", "air"]] += 0.5
@@ -219,7 +220,8 @@ def test_a_side_sensor_that_sinks_is_no_calmer_than_a_dead_one(model):
         )
         for value in (0.0, np.nan)
     )
-    assert (sunk["prediction"] >= dead["prediction"]).all()
+    # The two have had other recent errors, which moves each a very little.
+    assert (sunk["prediction"] >= dead["prediction"] - 0.001).all()
     assert (sunk["upper"] >= dead["upper"] - 0.05).all()
 
 

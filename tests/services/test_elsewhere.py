@@ -102,7 +102,10 @@ def test_mlflow_serves_the_champion(trained, site):
             pd.testing.assert_frame_equal(ask(frame), ours(trained, site))
             assert set(ask(frame.assign(recovery=95))["status"]) == {"unknown"}
         else:
-            expected = ours(trained, site, "--latest").drop(columns="time")
+            # The server is asked for the present, and these readings are long past.
+            expected = (
+                ours(trained, site, "--latest").drop(columns="time").assign(status="degraded")
+            )
             pd.testing.assert_frame_equal(ask(frame, latest=True).drop(columns="time"), expected)
             assert set(ask(frame.assign(face=None), latest=True)["status"]) == {"unknown"}
     finally:

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.faults import skewed
+from firedamp.jobs.answers import conformal_quantile
 from firedamp.pipeline import holdout
 from firedamp.schemas.errors import InputError
 from support import cleaned, faces, fitted, model_of, table_site
@@ -132,3 +134,21 @@ def test_a_model_that_ridge_beats_is_no_calmer_than_ridge_and_says_so():
     assert (ours["prediction"] >= ridge["prediction"] - 1e-9).all()
     assert "ok" not in set(ours["status"]) and "ridge regression was more" in ours["reason"][0]
     assert (ridge["status"] == "ok").mean() > 0.7
+
+
+def test_bounds_follow_the_level_and_lean_upwards():
+    (x, y), above = skewed(3000, 9), []
+    for train, target in (skewed(300, seed) for seed in range(4)):
+        answers = model_of(table_site(), train.assign(Y=target)).answer(x)
+        gassiest = answers["prediction"].rank(pct=True) > 0.8
+        widths = answers["upper"] - answers["lower"]
+        assert widths[gassiest].mean() > 1.5 * widths[~gassiest].mean()
+        assert (answers["upper"] + answers["lower"] > 2 * answers["prediction"]).mean() > 0.9
+        above.append((y > answers["upper"])[gassiest].mean())
+    assert np.mean(above) <= 0.1
+
+
+def test_a_coverage_that_few_rows_cannot_support_is_stretched():
+    scores = abs(np.random.default_rng(0).normal(size=(2000, 21)))
+    covered = [conformal_quantile(row[:20], 0.99) >= row[20] for row in scores]
+    assert np.mean(covered) >= 0.985 > np.mean(scores[:, :20].max(axis=1) >= scores[:, 20])

@@ -88,11 +88,13 @@ def predict(
     json: Json = False,
 ) -> None:
     """Predict with the champion: CSV with bounds and a status."""
+    from firedamp.core.words import in_words
     from firedamp.inputs import sites
+    from firedamp.inputs.filesets import masked_notes
     from firedamp.inputs.sources import files
+    from firedamp.series.expiry import last_reading
     from firedamp.tracking import registry
     from firedamp.watch import live
-    from firedamp.watch.freshness import in_words
 
     name, paths = sites.name_of(site), [path for pattern in file for path in files(pattern)]
     model, version = registry.load(name, version)
@@ -110,8 +112,9 @@ def predict(
     if json:
         output.as_json({"site": name, "version": version, "predictions": answers})
     counts = ", ".join(f"{n:,} {status}" for status, n in answers["status"].value_counts().items())
+    notes += masked_notes(tables)
     if latest:
-        age = datetime.now(UTC) - live.last_reading(model.site, tables)
+        age = datetime.now(UTC) - last_reading(model.site, tables)
         notes.append(f"The newest reading is {in_words(age)} old.")
     title = f"{name}, version {version}{' (trained on SIMULATED data)' * model.site.is_simulated}"
     output.say([f"{title}: {counts or 'no rows'}.", *notes], sys.stderr)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tzlocal import get_localzone_name
+
 from firedamp.cli.survey import Survey, survey
 from firedamp.inputs.sites import name_for
 from firedamp.series.readings import STATUS_WORDS
@@ -21,9 +23,9 @@ _VENTILATION = """\
 # k = 1.2        # the unevenness of emission
 # limit = 1.0    # your own limit, in % CH4"""
 _RETRAIN = """\
-# [retrain]
+[retrain]
+timezone = {}  # the mine's, in which its log and its night are timed. Check it
 # cron = "0 2 * * *"
-# timezone = "Asia/Shanghai"
 # promotion = "refresh"  # or "manual", or "auto\""""
 
 
@@ -46,7 +48,8 @@ def draft_site(
     for warning in found.warnings:
         lines.append(f"# Warning: {''.join(c if c.isprintable() else ' ' for c in warning)}")
     lines += [f"name = {_toml(name_for(path))}", *body]
-    lines += ["", _FORECAST if found.time else _VENTILATION, "", _RETRAIN, ""]
+    retrain = _RETRAIN.format(_toml(options.get("timezone") or get_localzone_name() or "UTC"))
+    lines += ["", _FORECAST if found.time else _VENTILATION, "", retrain, ""]
     return Draft(name_for(path), "\n".join(lines), tuple(found.warnings))
 
 

@@ -12,8 +12,14 @@ from firedamp.evaluation.metrics import robust_deviation
 FEWEST_ROWS, MOST_ROWS = 40, 500
 SIGNIFICANCE = 0.001
 """It is looked at every night and over several spans, and must seldom cry wolf."""
-TOLERATED = {1: 1.5, -1: 3.0}
-"""Multiples of the promised share of rows that may lie above `upper`, and below `lower`."""
+FAR = 1.5
+"""A true value is far above once it passes `upper` by so many times the way up to it."""
+MISSES = {
+    "far above the upper": ((2,), 0.2),
+    "above the upper": ((1, 2), 1.5),
+    "below the lower": ((-1,), 3.0),
+}
+"""Each with its `sides`, and the multiple of the promised share of rows that is tolerated."""
 MOST_INDEPENDENT_ROWS = 16
 """In one night, whose rows may all err alike."""
 ROWS_TO_RECOVER = 8
@@ -25,7 +31,7 @@ class Track(Stored):
     nights: tuple[int, ...] = ()
     errors: tuple[float, ...] = ()
     sides: tuple[int, ...] = ()
-    """1 where the true value was above `upper`, −1 where it was below `lower`, and else 0."""
+    """1 where the true value was above `upper`, 2 far above it, −1 below `lower`, and else 0."""
 
     def __add__(self, later: Self) -> Self:
         return self.replace(**{name: own + getattr(later, name) for name, own in self})
@@ -34,6 +40,15 @@ class Track(Stored):
     def usual_error(self) -> float:
         """Zero while there are too few rows to tell."""
         return robust_deviation(np.array(self.errors)) if len(self.errors) >= FEWEST_ROWS else 0.0
+
+    @classmethod
+    def of(cls, answers: pd.DataFrame) -> Self:
+        """From scored answers with their `night`."""
+        actual, upper, prediction = answers["actual"], answers["upper"], answers["prediction"]
+        far = actual > upper + FAR * (upper - prediction)
+        sides = np.select([far, actual > upper, actual < answers["lower"]], [2, 1, -1])
+        errors, nights = (actual - prediction).tolist(), answers["night"].tolist()
+        return cls(nights=nights, errors=errors, sides=sides.tolist())
 
     def last(self, rows: int) -> Self:
         return self.replace(**{name: own[-rows:] for name, own in self})
@@ -44,9 +59,9 @@ class Track(Stored):
         sizes = sides.groupby(level=0).size()[::-1]
         rows = sizes.cumsum().to_numpy()
         independent = (sizes / overlap).clip(upper=MOST_INDEPENDENT_ROWS).cumsum().to_numpy()
-        for side, bound in ((1, "above the upper"), (-1, "below the lower")):
-            escaped = (sides == side).groupby(level=0).sum()[::-1].cumsum().to_numpy()
-            count, tolerated = escaped / rows * independent, TOLERATED[side] * (1 - coverage) / 2
+        for bound, (codes, multiple) in MISSES.items():
+            escaped = sides.isin(codes).groupby(level=0).sum()[::-1].cumsum().to_numpy()
+            count, tolerated = escaped / rows * independent, multiple * (1 - coverage) / 2
             # The binomial chance of so many or more, for the last night, the last two, and so on.
             chances = betainc(count, independent - count + 1, min(tolerated, 0.9))
             if len(chances) and chances[span := chances.argmin()] < SIGNIFICANCE:
@@ -59,4 +74,8 @@ class Track(Stored):
         """Only the newest rows, if those keep to the bounds again."""
         rows = max(ROWS_TO_RECOVER, self.nights.count(self.nights[-1])) if self.nights else 0
         recent = self.last(rows)
-        return recent if rows and np.abs(recent.sides).mean() <= 1.5 * (1 - coverage) else self
+        return (
+            recent
+            if rows and np.mean(np.not_equal(recent.sides, 0)) <= 1.5 * (1 - coverage)
+            else self
+        )

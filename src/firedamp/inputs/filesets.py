@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -14,6 +15,8 @@ from firedamp.core.home import inside, write_whole
 from firedamp.inputs.reader import Table, read_table
 from firedamp.schemas.errors import InputError, NoRows
 from firedamp.schemas.site import Site
+
+MOST_NOTES = 5
 
 
 def read_all(paths: Sequence[Path], site: Site, **options: Any) -> list[Table]:
@@ -49,15 +52,41 @@ def read_recent(paths: Sequence[Path], history: int, site: Site, **options: Any)
         path: f"{path.absolute()} {(s := path.stat()).st_size} {s.st_ctime_ns}" for path in paths
     }
     new = [path for path in paths if keys[path] not in known]
-    tables = _read(new, site, **options)
+    # A sound file goes along, so that a broken one is not all that is read.
+    sound = sorted((p for p in paths if known.get(keys[p])), key=lambda p: known[keys[p]])[-1:]
+    tables = _read([*new, *sound], site, **options)
     ends = {path: known.get(keys[path], 0) for path in paths}
     ends |= {path: int(table.nanoseconds.max(initial=0)) for path, table in tables.items()}
     if new:
-        write_whole(index, json.dumps({keys[path]: end for path, end in ends.items()}))
+        # A file that gave no rows is tried and reported again next time.
+        write_whole(index, json.dumps({keys[path]: end for path, end in ends.items() if end}))
     since = max(ends.values()) - history
     recent = [path for path in paths if ends[path] >= since]
     tables |= _read([path for path in recent if path not in tables], site, **options)
-    return _with_rows([tables[path] for path in recent if path in tables], paths)
+    wanted = [path for path in paths if path in tables and (path in recent or tables[path].masked)]
+    return _with_rows([tables[path] for path in wanted], paths)
+
+
+def with_faults_masked(tables: Sequence[Table], most: float) -> list[Table]:
+    """Go on without the bad cells and lines, unless there are more than `most` for each row."""
+    faults = sum(len(table.faults) for table in tables)
+    untold = any("more cells like these" in fault for table in tables for fault in table.faults)
+    if faults > most * sum(len(table.frame) for table in tables) or (untold and most < 1):
+        return list(tables)
+    masked = []
+    for table in tables:
+        if table.faults and table.time is not None and (timed := table.time.notna()).any():
+            rows = {"frame": table.frame[timed], "time": table.time[timed]}
+            table = replace(table, faults=(), masked=(*table.masked, *table.faults), **rows)
+        masked.append(table)
+    return masked
+
+
+def masked_notes(tables: Sequence[Table]) -> list[str]:
+    """The first few things that were masked or set aside in reading."""
+    found = [f"Left out: {fault}" for table in tables for fault in table.masked]
+    more = len(found) - MOST_NOTES
+    return found[:MOST_NOTES] + ([f"And {more:,} more like these."] if more > 0 else [])
 
 
 def newest_time(tables: Sequence[Table]) -> int:
@@ -85,9 +114,16 @@ def save_frame(frame: pd.DataFrame, name: str | None) -> Path:
 
 
 def _read(
-    paths: Sequence[Path], site: Site, hints: Mapping[str, str] | None = None, **options: Any
+    paths: Sequence[Path],
+    site: Site,
+    hints: Mapping[str, str] | None = None,
+    tolerant: bool = False,
+    **options: Any,
 ) -> dict[Path, Table]:
-    """Read each file that has rows. One that is ambiguous alone is settled by the others."""
+    """Read each file that has rows. One that is ambiguous alone is settled by the others.
+
+    If `tolerant`, a file that cannot be read is reported with another one, and stops nothing.
+    """
     tables: dict[Path, Table] = {}
     faults: list[str] = []
     for last_try in (False, True):
@@ -100,8 +136,11 @@ def _read(
                 continue
             except InputError as error:
                 faults += error.args if last_try else ()
-    if faults:
+    if faults and not (tolerant and tables):
         raise InputError(*faults)
+    if faults:
+        path, table = tables.popitem()
+        tables[path] = replace(table, masked=(*table.masked, *faults))
     return {path: tables[path] for path in paths if path in tables}
 
 

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from firedamp.core.stored import Flags, Floats
 
@@ -15,10 +16,14 @@ STATUSES = get_args(Status)
 def conformal_quantile(scores: Floats, coverage: float) -> float:
     """The score that a new row stays under with probability `coverage`.
 
-    With too few scores for that promise, it is the largest.
+    With too few scores for that promise, the largest is stretched as far as Student's t would be
+    from the coverage that they do support. That assumes errors that are roughly normal.
     """
-    rank = min(len(scores), math.ceil((len(scores) + 1) * coverage))
-    return float(np.partition(scores, rank - 1)[rank - 1])
+    count = len(scores)
+    rank = min(count, math.ceil((count + 1) * coverage))
+    shares = (1 + np.array([coverage, min(coverage, count / (count + 1))])) / 2
+    wanted, supported = stdtrit(max(1, count - 1), shares)
+    return float(np.partition(scores, rank - 1)[rank - 1] * wanted / supported)
 
 
 def distance_outside(values: Floats, low: float, high: float) -> Floats:

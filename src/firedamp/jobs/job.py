@@ -28,6 +28,8 @@ class Job(ABC):
     """`scored` always means rows in the form of `Evaluation.scored`."""
 
     NOUN: ClassVar[str]
+    FAULTS_BORNE: ClassVar[float] = 0.0
+    """For each row, how many bad cells and lines training masks and reports before it refuses."""
     BASELINE: ClassVar[str]
     """The recipe that a model has to beat."""
     PROTOCOLS: ClassVar[tuple[Protocol, ...]]
@@ -76,6 +78,10 @@ class Job(ABC):
     @abstractmethod
     def nights_known_to(self, model: Model) -> Ints:
         """For each row of the record, its night as the model knew it, or −1 if it is new to it."""
+
+    def restricted_to(self, model: Model) -> Self:
+        """Without the columns that a refresh of the model must not begin to require."""
+        return self
 
     @abstractmethod
     def corrupt_rows(self, champion: Model) -> Flags:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 import pandas as pd
 
 from firedamp.core.stored import Stored
-from firedamp.inputs.filesets import read_all, read_recent, unit_faults
+from firedamp.inputs.filesets import read_all, read_recent, unit_faults, with_faults_masked
 from firedamp.inputs.reader import Table, from_frame
 from firedamp.jobs.provenance import Provenance
 from firedamp.modelling.examples import Examples
@@ -21,6 +21,8 @@ class Model(Stored):
 
     OPTIONS: ClassVar[tuple[str, ...]]
     """Those of `predict`'s keywords that apply."""
+    TOLERANT: ClassVar[bool]
+    """Whether bad cells and files are masked and reported. Otherwise they are refused."""
 
     format: Literal[2] = 2
     site: Site
@@ -35,7 +37,7 @@ class Model(Stored):
     @property
     def caution(self) -> str:
         """Why none of its answers is `ok`, if there is a reason."""
-        wrong = self.doubt and f"The model has lately been wrong. {self.doubt}"
+        wrong = self.doubt and f"The model is in doubt. {self.doubt}"
         return f"{self.unfit} {wrong}".strip()
 
     def read(self, source: pd.DataFrame | Sequence[Path], *, latest: bool = False) -> list[Table]:
@@ -45,9 +47,11 @@ class Model(Stored):
         if isinstance(source, pd.DataFrame):
             tables = [from_frame(source, self.site, **rules)]
         elif latest:
-            tables = read_recent(source, self.history, self.site, **rules)
+            tables = read_recent(source, self.history, self.site, tolerant=self.TOLERANT, **rules)
         else:
-            tables = read_all(source, self.site, **rules)
+            tables = read_all(source, self.site, tolerant=self.TOLERANT, **rules)
+        if self.TOLERANT:
+            tables = with_faults_masked(tables, most=1.0)
         faults = [fault for table in tables for fault in table.faults]
         faults += unit_faults(tables, self.provenance.units)
         faults += [
@@ -83,6 +87,10 @@ class Model(Stored):
         self, tables: Sequence[Table], *, latest: bool = False, explain: bool = False
     ) -> pd.DataFrame:
         """The columns of `firedamp predict`."""
+
+    def as_of_now(self, answers: pd.DataFrame, tables: Sequence[Table]) -> pd.DataFrame:
+        """The latest answers, none of them `ok` if the readings are too old to speak for now."""
+        return answers
 
     @abstractmethod
     def following(self, site: Site) -> Self:

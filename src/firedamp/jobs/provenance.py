@@ -29,6 +29,7 @@ class Provenance(Stored):
     cv_skill: dict[str, float] = {}
     """The same over the error of a naive guess."""
     tunings: dict[str, Parameters] = {}
+    examples: int = 0
     corrupt: int = 0
     """How many rows looked scrambled."""
     track: Track = Track()

@@ -30,6 +30,8 @@ REFRESH_SLACK = 0.25
 cost, a stale champion, and the probe has seen less of the new rows than the version itself."""
 RESCAN_JITTER = 1.4
 """Rows that were found scrambled before may come out as so many times more when scanned again."""
+TRUNCATED = 0.4
+"""An export with a smaller share of the champion's rows was probably cut short."""
 SPOILT = 2.0
 """New rows have spoilt a model if it errs so many times as much on the rows from before them."""
 INCREDIBLE_FALL, INCREDIBLE_READINGS = 0.5, 0.1
@@ -89,11 +91,16 @@ class Contest:
 
     def _corruption(self, before: int) -> str:
         target = self.job.site.data.target
-        if self.job.corrupt > RESCAN_JITTER * before:
+        problem, known = self.problems[0], self.champion.provenance
+        # Old rows that are still scrambled have been left out, and need not stop another night.
+        are_old = len(problem.set_aside) and problem.set_aside.rows[-1] < problem.examples.rows[-1]
+        if self.job.corrupt > (RESCAN_JITTER * before if are_old else 0):
             return (
                 f"The new values of {target} look scrambled: they follow neither their own past "
                 "nor the other columns."
             )
+        if (rows := len(problem.examples)) < TRUNCATED * known.examples:
+            return f"Only {rows:,} rows are left of the champion's {known.examples:,}."
         if self._has_collapsed():
             return f"{target} has fallen so far that it may be in another unit."
         return ""

@@ -1,6 +1,7 @@
 """What earlier versions know of today's rows: when each arrived, and how the champion fared."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,8 +17,10 @@ from firedamp.modelling.examples import Examples
 from firedamp.pipeline.holdout import Problem
 from firedamp.schemas.errors import InputError
 
-LOST_SKILL = 1.25
-"""A forecast is outdated once its error, over that of persistence, has clearly grown so much."""
+LOST_SKILL, LITTLE_LEAD = 1.25, 0.9
+"""A forecast is outdated once its error, over that of persistence, has clearly grown by the first
+factor and is above the second."""
+RECENT_ROWS = 12
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,13 @@ class Standing:
 
 def with_history(job: Job, champion: Model | None, latest: Model | None) -> Job:
     """The job, knowing the night on which each row arrived, and with corrupt rows set aside."""
-    try:
-        known = [job.nights_known_to(model) for model in (latest, champion) if model]
-        corrupt = job.corrupt_rows(champion) if champion else None
-    except InputError:
-        return job
-    if corrupt is None:
+    known, corrupt = [], np.zeros(len(job.record), dtype=bool)
+    for model in filter(None, (latest, champion)):
+        # The gate says so if the champion cannot read these rows.
+        with suppress(InputError):
+            known.append(job.nights_known_to(model))
+            corrupt = job.corrupt_rows(model) if model is champion else corrupt
+    if not known:
         return job
     nights = max(known, key=lambda each: (each >= 0).sum())
     nights = np.where(corrupt, SET_ASIDE, np.where(nights < 0, nights.max() + 1, nights))
@@ -77,8 +81,8 @@ def standing_of(
     examples = problems[0].examples
     try:
         answers = fresh_answers(job, problems, tables, champion.replace(doubt="", shortfall=0.0))
-    except InputError:
-        answers = _outcomes(examples)[:0]
+    except InputError as error:
+        return Standing(_outcomes(examples)[:0], inherited, f"It cannot be checked, as {error}")
     if answers.empty:
         return Standing(answers, inherited, inherited.fault(coverage, examples.overlap))
     first = answers[answers["horizon"] == examples.horizon].dropna(subset="prediction")
@@ -87,17 +91,16 @@ def standing_of(
     counted = (nights != SET_ASIDE) | (first["row"] > examples.rows.max())
     nights = np.where(nights == SET_ASIDE, job.nights.max() + 1, nights)
     first = first.assign(night=nights)[counted].sort_values("night", kind="stable")
-    excess, errors = first["actual"] - first["upper"], first["actual"] - first["prediction"]
-    sides = (excess > 0).astype(int) - (first["actual"] < first["lower"])
-    own = Track(nights=first["night"].tolist(), errors=errors.tolist(), sides=sides.tolist())
+    sound = first[job.nights[first["row"]] != SET_ASIDE]
 
-    track, fault = inherited + own, own.fault(coverage, examples.overlap)
+    track, fault = inherited + Track.of(sound), Track.of(first).fault(coverage, examples.overlap)
     if not fault and track.fault(coverage, examples.overlap):
         track = track.since_recovery(coverage)
         fault = track.fault(coverage, examples.overlap)
     fault = fault or _lost_skill(champion, job, answers)
-    recent = excess[first["night"] >= first["night"].iloc[-12:].min()]
-    return Standing(answers, track, fault, max(0.0, recent.quantile(coverage)) if fault else 0.0)
+    recent = first[first["night"] >= first["night"].iloc[-RECENT_ROWS:].min()]
+    shortfall = (recent["actual"] - recent["upper"]).quantile(coverage)
+    return Standing(answers, track, fault, max(0.0, shortfall) if fault else 0.0)
 
 
 def _lost_skill(champion: Model, job: Job, answers: pd.DataFrame) -> str:
@@ -110,7 +113,9 @@ def _lost_skill(champion: Model, job: Job, answers: pd.DataFrame) -> str:
         errors, naive = (rows["actual"] - rows[name] for name in ("prediction", "reading"))
         if len(rows) and rmse(errors) > champion.provenance.cv_rmse[horizon]:
             ratio = rmse_ratio(errors.to_numpy(), naive.to_numpy(), job.blocks(rows), 0.99)
-            if ratio.low > LOST_SKILL * champion.provenance.cv_skill.get(horizon, 1.0):
+            if ratio.low > max(
+                LITTLE_LEAD, LOST_SKILL * champion.provenance.cv_skill.get(horizon, 1.0)
+            ):
                 return (
                     f"At {horizon}, it has lost much of its lead over repeating the last reading."
                 )

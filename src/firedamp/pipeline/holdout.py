@@ -82,6 +82,7 @@ def assemble(job: Job, fits: Sequence[Fit], tunings: Sequence[Tuning], known: Pr
         cv_rmse={fit.examples.horizon: rmse(fit.errors) for fit in fits},
         cv_skill={fit.examples.horizon: fit.skill() for fit in fits},
         tunings=dict(zip(horizons, chosen, strict=True)),
+        examples=len(fits[0].examples),
         corrupt=job.corrupt,
         track=known.track.last(MOST_ROWS),
     )

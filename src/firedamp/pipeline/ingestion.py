@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from firedamp.inputs.filesets import read_all, unit_faults
+from firedamp.inputs.filesets import masked_notes, read_all, unit_faults, with_faults_masked
 from firedamp.inputs.reader import Table, from_frame
 from firedamp.inputs.sources import data_hash, files
 from firedamp.jobs import Job, Provenance
@@ -44,7 +44,7 @@ def ingest(site: Site) -> Ingested:
 def read(site: Site) -> list[Table]:
     if site.is_simulated:
         return [from_frame(simulate(), site)]
-    return read_all(files(site.data.path), site)
+    return with_faults_masked(read_all(files(site.data.path), site), job_of(site).FAULTS_BORNE)
 
 
 def validate(site: Site, tables: Sequence[Table]) -> None:
@@ -76,4 +76,12 @@ def clean(site: Site, tables: Sequence[Table]) -> Job:
     source = tables[0].source if len(tables) == 1 else f"{len(tables)} files"
     first = f"Read {sum(len(table.frame) for table in tables):,} rows from {source}."
     chosen = dict.fromkeys(note for table in tables for note in table.notes)
-    return replace(job, notes=(SIMULATED_NOTE if site.is_simulated else first, *chosen, *job.notes))
+    return replace(
+        job,
+        notes=(
+            SIMULATED_NOTE if site.is_simulated else first,
+            *chosen,
+            *masked_notes(tables),
+            *job.notes,
+        ),
+    )

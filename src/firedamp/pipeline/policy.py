@@ -16,6 +16,7 @@ class Order:
 
     site: Site
     origin: Provenance
+    is_refresh: bool = False
 
     def provenance(self, ingested: Ingested, contest: Contest | None) -> Provenance:
         files = ingested.provenance
@@ -41,12 +42,10 @@ def tonight(
         site = site.replace(training=training)
     refreshed = site.shaped_like(champion.site)
     change = None if refreshed == site else Order(site, own)
-    if known.fingerprint == fingerprint(refreshed, sha256) or (
-        change and site.retrain.promotion == "manual"
-    ):
+    if known.fingerprint == fingerprint(refreshed, sha256):
         return None, change
     stamp = (known.site_training or training) if change else own.site_training
-    return Order(refreshed, Provenance(site_training=stamp, chosen_by_person=chosen)), change
+    return Order(refreshed, Provenance(site_training=stamp, chosen_by_person=chosen), True), change
 
 
 def goes_live(site: Site, verdict: Verdict, is_refresh: bool) -> bool:

@@ -36,7 +36,7 @@ def training_summary(job: Job, learnt: Learnt, judged: GateResult) -> list[str]:
     lines += [line for fit in learnt.fits for line in _adaptation(fit.examples)]
     if unfit := learnt.model.unfit:
         lines.append(f"{unfit} Its answers are `degraded`, and no calmer than {job.BASELINE}.")
-    lines += [note for note in job.notes if "left out" in note]
+    lines += [note for note in job.notes if "left out" in note.lower()]
     if changed := len(job.ledger):
         lines.append(f"Entries in the cleaning ledger: {changed:,}. `check` sums them up.")
     lines.append("The registered model was then refitted on all rows.")

@@ -1,6 +1,6 @@
 """One sensor on the grid: resampled, watched for freezing, and filled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,11 +9,11 @@ from firedamp.core.stored import Flags, Floats, Ints, Stored
 from firedamp.schemas.site import Site
 from firedamp.series.filling import fill_short_gaps, forward_fill, steps_since
 from firedamp.series.grid import TimeGrid, reading_times, to_nanoseconds, usual_hold
-from firedamp.series.readings import Readings, keeps_peaks, valid_range
+from firedamp.series.readings import Readings, valid_range
 
 SHORTEST_FREEZE = 30
 FREEZE_MARGIN, FREEZE_OUTLIER = 1.5, 5
-"""In multiples of a flat run: see `_profile`."""
+"""In multiples of a flat run: see `frozen_after`."""
 # A flat line goes on across a dropout of up to this many steps.
 LONGEST_DROPOUT = 120
 
@@ -45,6 +45,10 @@ class Channel:
     def silent(cls, size: int) -> Self:
         nothing, never = np.full(size, np.nan), np.zeros(size, dtype=bool)
         return cls(nothing, nothing, nothing, never, never, never)
+
+    def frozen_at(self, rows: Flags) -> Self:
+        rows = rows & ~np.isnan(self.signal)
+        return replace(self, signal=np.where(rows, np.nan, self.signal), frozen=self.frozen | rows)
 
     @property
     def real(self) -> Flags:
@@ -81,21 +85,25 @@ def channel(
     frozen = through_fills(rows[steps_since(changed) >= profile.frozen_after])
     off_scale, cut_off = through_fills(alarms), np.zeros(grid.size, dtype=bool)
     cut_off[masked[is_newest]] = True
-    seen = peak if keeps_peaks(site, readings.name) else mean
+    seen = peak if site.reads_gas(readings.name) else mean
     signal = fill_short_gaps(seen, site.data.max_gap, *valid_range(site, readings.name))
     signal = np.where(frozen | off_scale, np.nan, signal)
     return Channel(mean, peak, signal, frozen, off_scale, cut_off), profile
 
 
 def _profile(hold: int, values: Floats, changed: Flags) -> SensorProfile:
-    """Frozen is half as long again as the longest flat run that was not itself a freeze.
+    inner = (values > values.min(initial=np.inf)) & (values < values.max(initial=-np.inf))
+    runs, is_switch = np.diff(np.flatnonzero(changed), append=len(changed)), not inner.any()
+    return SensorProfile(hold=hold, frozen_after=frozen_after(runs, is_switch), is_switch=is_switch)
+
+
+def frozen_after(runs: Ints, is_switch: bool) -> int:
+    """Half as long again as the longest flat run that was not itself a freeze.
 
     Real flat runs come in all lengths. Freezes stand apart, five times longer than the next.
     """
-    inner = (values > values.min(initial=np.inf)) & (values < values.max(initial=-np.inf))
-    runs = np.sort(np.diff(np.flatnonzero(changed), append=len(changed)))[-20:]
+    runs = np.sort(runs)[-20:]
     apart = np.flatnonzero(runs[1:] > np.maximum(FREEZE_OUTLIER * runs[:-1], SHORTEST_FREEZE))
     # A switch rightly stays off for a whole weekend.
-    longest = runs[apart[0]] if len(apart) and inner.any() else runs.max(initial=0)
-    frozen_after = max(SHORTEST_FREEZE, int(FREEZE_MARGIN * longest))
-    return SensorProfile(hold=hold, frozen_after=frozen_after, is_switch=not inner.any())
+    longest = runs[apart[0]] if len(apart) and not is_switch else runs.max(initial=0)
+    return max(SHORTEST_FREEZE, int(FREEZE_MARGIN * longest))

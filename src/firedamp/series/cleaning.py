@@ -13,9 +13,10 @@ from firedamp.inputs.reader import Table
 from firedamp.schemas.errors import InputError, suggestion
 from firedamp.schemas.site import Site
 from firedamp.series import grid as grids
-from firedamp.series.channel import Channel, SensorProfile, channel
+from firedamp.series.channel import FREEZE_MARGIN, Channel, SensorProfile, channel
 from firedamp.series.grid import TimeGrid, to_nanoseconds
 from firedamp.series.readings import sensors
+from firedamp.series.sticking import Sticking
 
 SENSORS_AT_ONCE = 4
 
@@ -26,6 +27,7 @@ class CleaningPlan(Stored):
     step: int
     phase: int
     sensors: dict[str, SensorProfile]
+    sticking: Sticking | None = None
 
 
 @dataclass(frozen=True)
@@ -49,29 +51,43 @@ def clean_series(
     """Clean by a model's plan or, without one, learn the plan from these tables."""
     if not (tables := [table for table in tables if len(table.frame)]):
         raise InputError("There are no readings.")
-    for table in tables:
-        grids.refuse_repeated_hour(table)
+    if not plan and (twice := [(t, row) for t in tables for row in grids.clock_changes(t)]):
+        raise InputError(grids.clock_change_fault(*twice[0]))
     step, phase = (plan.step, plan.phase) if plan else _rhythm(site, tables)
     long = site.data.long
     width = max(t.frame[long.sensor].nunique() if long else t.frame.shape[1] for t in tables)
     grid = TimeGrid.over(tables, step, phase, width)
 
-    channels, profiles, masks = {}, {}, []
+    channels, profiles, masks, of_target = {}, {}, [], None
     known = plan.sensors if plan else {}
-    wanted = (r for r in sensors(site, tables) if plan is None or r.name in known)
+    wanted = (
+        r for r in sensors(site, tables, tolerant=bool(plan)) if plan is None or r.name in known
+    )
     with ThreadPoolExecutor(SENSORS_AT_ONCE) as pool:
         while some := list(islice(wanted, SENSORS_AT_ONCE)):
             cleaned = pool.map(lambda r: channel(site, grid, r, known.get(r.name)), some)
             for readings, pair in zip(some, cleaned, strict=True):
                 channels[readings.name], profiles[readings.name] = pair
                 masks.append(readings.changes)
+                of_target = readings if readings.name == site.data.target else of_target
     channels |= {name: Channel.silent(grid.size) for name in known if name not in channels}
 
     texts = () if long else chain.from_iterable(t.frame.select_dtypes("str") for t in tables)
     left_out = [name for name in dict.fromkeys(texts) if name not in site.data.ignore]
     notes = [f"{name} was left out: it holds text." for name in left_out]
     notes.append(f"The time grid has {grid.size:,} steps of {step / grids.SECOND:g} s.")
-    plan = plan or CleaningPlan(step=step, phase=phase, sensors=profiles)
+    name = site.data.target
+    if plan is None:
+        sides = {other: each for other, each in channels.items() if other != name}
+        sticking = Sticking.fit(channels[name], sides, profiles, step)
+        patience = int(FREEZE_MARGIN * sticking.longest_sound_run(channels[name], sides))
+        if of_target and sticking.weights and patience > profiles[name].frozen_after:
+            # Long flat runs that fell in still hours were no freezes after all.
+            patient = profiles[name].replace(frozen_after=patience)
+            channels[name], profiles[name] = channel(site, grid, of_target, patient)
+        plan = CleaningPlan(step=step, phase=phase, sensors=profiles, sticking=sticking)
+    if plan.sticking:
+        channels[name] = channels[name].frozen_at(plan.sticking.stuck(channels[name], channels))
     return CleanSeries(site, plan, grid, channels, ledger.combined(masks), tuple(notes))
 
 

@@ -15,12 +15,15 @@ from firedamp.series.episodes import NEAR_LIMIT, ScoredSteps
 from firedamp.series.examples import SeriesExamples, labels
 from firedamp.series.features import Features
 from firedamp.series.feedback import Feedback
-from firedamp.series.filling import forward_fill
+from firedamp.series.filling import forward_fill, steps_since
 from firedamp.series.health import SensorHealth
 from firedamp.series.intervals import Intervals
 from firedamp.series.ranges import TrainingRange
+from firedamp.series.usual import Usual
 
 ROWS_AT_ONCE = 200_000
+WARM_UPS = 8
+"""After a gap, a forecast is not `ok` until all but its longest window are full again."""
 
 
 class _Uncorrected(NamedTuple):
@@ -32,6 +35,9 @@ class _Uncorrected(NamedTuple):
     prediction: Floats
     rise: Floats
     fall: Floats
+    least_chance: Floats
+    missing: Floats
+    """The share of the longest window that a gap has cut off."""
 
 
 class Forecaster(Stored):
@@ -46,6 +52,7 @@ class Forecaster(Stored):
     resolution: float
     warn_at: float = 1.0
     feedback: Feedback | None = None
+    usual: Usual | None = None
     upper_margin: float = 0.0
     unfit: bool = False
     """It then never forecasts less than the current reading."""
@@ -60,7 +67,9 @@ class Forecaster(Stored):
             examples.features,
             pd.Series(fit.errors, fit.tested.rows),
         )
-        scales = _error_scales(features, tested.x, tested.y - fit.errors, tested.base)
+        scales = _error_scales(
+            tested.x[list(features.scales)].to_numpy(), tested.y - fit.errors, tested.base
+        )
         intervals = Intervals.fit(scales, fit.errors, site.training.coverage)
         signals = {name: series.channels[name].signal[examples.rows] for name in features.sensors}
         spacings = np.diff(np.unique(examples.y))
@@ -79,17 +88,21 @@ class Forecaster(Stored):
         # A virtual sensor must work without the target's readings, so it cannot see its errors.
         if steps := features.horizon_steps:
             feedback = Feedback.fit(errors, steps, site.training.coverage)
-            # The recipe `persistence` is the yardstick, so its best guess is left as it is.
-            learns = fit.predictor.corrector or fit.predictor.anchor.weights.any()
-            forecaster = forecaster.replace(
-                feedback=feedback.replace(gain=feedback.gain if learns else 0.0)
-            )
+            scaled = examples.x[list(features.scales)]
+            usual = Usual.of(examples.base, examples.y, scaled, site.forecast.limit)
+            feedback = feedback if forecaster.learns else feedback.replace(gain=0.0)
+            forecaster = forecaster.replace(usual=usual, feedback=feedback)
         if (limit := site.forecast.limit) is None:
             return forecaster
         scored, chance = forecaster.validation(series, fit, limit)
         return forecaster.replace(
             warn_at=scored.threshold(chance, site.forecast.false_warnings_per_day)
         )
+
+    @property
+    def learns(self) -> bool:
+        """The recipe `persistence` does not. It is the yardstick, so its guess is left as it is."""
+        return bool(self.predictor.corrector or self.predictor.anchor.weights.any())
 
     @property
     def memory(self) -> int:
@@ -100,7 +113,8 @@ class Forecaster(Stored):
         """The steps that the folds tested, and the chance of reaching the limit that each got."""
         tested, steps = fit.tested, self.features.horizon_steps
         predicted = tested.y - fit.errors
-        rise = _error_scales(self.features, tested.x, predicted, tested.base) @ self.intervals.above
+        own = tested.x[list(self.features.scales)].to_numpy()
+        rise = _error_scales(own, predicted, tested.base) @ self.intervals.above
         scored = ScoredSteps.of(tested.rows, tested.base, tested.y, limit, steps, series.plan.step)
         return scored, self._chance(limit, predicted, rise)
 
@@ -130,14 +144,14 @@ class Forecaster(Stored):
         lower = np.maximum(low - raw.fall - below, self.floor)
         numbers = {"prediction": prediction, "lower": lower, "upper": high + rise}
         if limit is not None:
-            numbers["p_exceed"] = self._chance(limit, high, rise)
+            numbers["p_exceed"] = np.maximum(self._chance(limit, high, rise), raw.least_chance)
         if explain:
             shares = self.predictor.contributions(raw.x, self.features.sources)
             numbers |= explanation(prediction, shares)
 
         frame = raw.health.answers(numbers, explain, caution)
         if limit is not None:
-            warned = (numbers["p_exceed"] >= self.warn_at) | (high >= limit)
+            warned = (numbers["p_exceed"] >= self.warn_at * (1 - raw.missing / 2)) | (high >= limit)
             pinned = np.zeros(len(rows), dtype=bool)
             if self.features.horizon_steps:
                 # A sensor pinned at the limit, or off its scale, gives no forecast but warns.
@@ -156,16 +170,41 @@ class Forecaster(Stored):
         base = target.signal[rows] if features.horizon_steps else np.zeros(len(rows))
         last = forward_fill(target.peak, series.site.data.max_gap)[rows]
         health = SensorHealth(series.channels, rows, features, self.ranges, self.importances)
+        for name in features.sensors[1:] if self.usual else ():
+            resumed = (
+                steps_since(np.isnan(series.channels[name].signal))[rows] <= 2 * features.warm_up
+            )
+            health.mark("degraded", resumed & health.is_ok, f"{name} has only a short history.")
         health.mark("unknown", x.isna().all(axis=1).to_numpy())
         prediction = self._worst_case(x, base, health)
         np.maximum(prediction, last, out=prediction, where=health.may_not_fall)
         if self.unfit and features.horizon_steps:
             prediction = np.maximum(prediction, base)
-        scales = _error_scales(features, x, prediction, base)
+        own, (least_chance, missing) = x[list(features.scales)].to_numpy(), np.zeros((2, len(rows)))
+        if usual := self.usual:
+            # Less history must never mean a calmer answer, so what is usual stands in for it.
+            own = usual.scales_after_gaps(features, series.channels, x)
+            age = steps_since(np.isnan(target.signal))[rows]
+            young, missing = (
+                age <= WARM_UPS * features.warm_up,
+                (1 - age / features.lookback).clip(0),
+            )
+            health.mark(
+                "degraded",
+                young & (age > features.warm_up),
+                f"{features.target} has only a short history.",
+            )
+            least_chance = young * usual.at(base, usual.chance)
+            if self.learns:
+                least = base + usual.at(base, usual.rise)
+                prediction = np.where(
+                    age <= features.warm_up, np.fmax(prediction, least), prediction
+                )
+        scales = _error_scales(own, prediction, base)
         rise, fall = (
             scales @ side + health.widening for side in (self.intervals.above, self.intervals.below)
         )
-        return _Uncorrected(x, base, last, health, prediction, rise, fall)
+        return _Uncorrected(x, base, last, health, prediction, rise, fall, least_chance, missing)
 
     def _corrections(self, series: CleanSeries, rows: Ints, raw: _Uncorrected) -> Floats:
         """What recent errors add to the forecast, to its way up and to its way down."""
@@ -203,8 +242,7 @@ class Forecaster(Stored):
         return self.intervals.chance_above((limit - self.resolution / 2 - prediction) / rise)
 
 
-def _error_scales(features: Features, x: pd.DataFrame, prediction: Floats, base: Floats) -> Floats:
+def _error_scales(own: Floats, prediction: Floats, base: Floats) -> Floats:
     """What the size of an error grows with. None of them is negative."""
     moves = [np.maximum(prediction - base, 0), np.maximum(base - prediction, 0)]
-    own = x[list(features.scales)].to_numpy()
-    return np.column_stack([np.ones(len(x)), abs(prediction), *moves, own])
+    return np.column_stack([np.ones(len(own)), abs(prediction), *moves, own])

@@ -1,7 +1,7 @@
 """The time grid. Its row at time t holds the readings of (t − step, t], and nothing later."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Self
 
@@ -16,7 +16,7 @@ from firedamp.schemas.site import duration
 from firedamp.series.readings import Readings, run_starts
 
 SECOND = 10**9
-HOUR = 3600 * SECOND
+MINUTE, HOUR = 60 * SECOND, 3600 * SECOND
 ROUND_STEPS = SECOND * np.array(
     [1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600, 86400]
 )
@@ -130,24 +130,46 @@ def usual_hold(times: Ints) -> int:
     return int(np.quantile(punctual, 0.999)) if has_rhythm else 0
 
 
-def refuse_repeated_hour(table: Table) -> None:
-    """Refuse local times that run through an hour twice: either reading could be the earlier."""
+def clock_changes(table: Table) -> list[int]:
+    """The rows at which local times begin to run through an hour again, as clocks go back."""
     if table.time is None or table.time.dt.tz is not None:
-        return
-    times = table.nanoseconds
+        return []
+    times, found = table.nanoseconds, []
     jumps = np.diff(times)
     back = np.flatnonzero(jumps < 0)
     if len(back) > len(times) // 20:
-        return
+        return []
     for row in back[(jumps[back] >= -HOUR) & (jumps[back] <= -HOUR // 2)] + 1:
         when = pd.Timestamp(times[row])
         again = np.flatnonzero(times[:row] == times[row])
         overlap = (table.frame.iloc[again].fillna(0) == table.frame.iloc[row].fillna(0)).all(axis=1)
         if when.weekday() == 6 and when.hour < 4 and when.minute < 30 and not overlap.any():
-            raise InputError(
-                f"{table.source}, line {table.frame.index[row]}: the time jumps back to {when}, "
-                "as when clocks go back. Set data.timezone, so that the two hours stay apart."
-            )
+            found.append(int(row))
+    return found
+
+
+def clock_change_fault(table: Table, row: int) -> str:
+    return (
+        f"{table.source}, line {table.frame.index[row]}: the time jumps back to "
+        f"{pd.Timestamp(table.nanoseconds[row])}, as when clocks go back. Set data.timezone, so "
+        "that the two hours stay apart."
+    )
+
+
+def by_the_present_clock(tables: Sequence[Table]) -> Sequence[Table]:
+    """Move all that came before the last clock change back an hour, so the newest row is last."""
+    changes = [
+        (t.nanoseconds[row], k, row) for k, t in enumerate(tables) for row in clock_changes(t)
+    ]
+    if not changes:
+        return tables
+    (when, changed, row), moved = max(changes), []
+    for number, table in enumerate(tables):
+        earlier = (
+            np.arange(len(table.frame)) < row if number == changed else table.nanoseconds < when
+        )
+        moved.append(replace(table, time=table.time - pd.to_timedelta(earlier * HOUR)))
+    return moved
 
 
 def _place(tables: Sequence[Table], time: int) -> str:

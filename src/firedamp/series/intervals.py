@@ -4,10 +4,12 @@ from typing import Self
 
 import numpy as np
 
-from firedamp.core.stored import Floats, Stored, StoredFloats
+from firedamp.core.stored import Flags, Floats, Stored, StoredFloats
 from firedamp.jobs.answers import conformal_quantile
 
 KNOTS = 400
+STRETCHES = 6
+"""The halves take turns, in so many stretches of time."""
 CHANCES = (np.arange(KNOTS) + 0.5) / KNOTS
 SMOOTHING, LEAST_CONSTANT = 0.1, 0.2
 """In mean absolute errors: the rounding of the loss's corner, and the narrowest bound."""
@@ -40,7 +42,7 @@ def _quantile(scales: Floats, errors: Floats, level: float) -> Floats:
     sizes[sizes == 0] = np.inf
     x, y = scales / sizes, errors / unit
 
-    def pinball(weights: Floats) -> tuple[float, Floats]:
+    def pinball(weights: Floats, x: Floats, y: Floats) -> tuple[float, Floats]:
         # Its corner is rounded, so that a gradient method finds the bottom.
         miss = (y - x @ weights) / SMOOTHING
         loss = SMOOTHING * (np.logaddexp(0, miss) - (1 - level) * miss).mean()
@@ -48,8 +50,14 @@ def _quantile(scales: Floats, errors: Floats, level: float) -> Floats:
 
     # Even a sensor that has long been still keeps some doubt.
     bounds = [(LEAST_CONSTANT, None)] + [(0, None)] * (x.shape[1] - 1)
-    weights = minimize(pinball, np.full(x.shape[1], LEAST_CONSTANT), jac=True, bounds=bounds).x
+
+    def fitted(rows: Flags) -> Floats:
+        start = np.full(x.shape[1], LEAST_CONSTANT)
+        return np.asarray(minimize(pinball, start, (x[rows], y[rows]), jac=True, bounds=bounds).x)
+
+    # Each half of the errors calibrates the bound that was fitted on the other half.
+    later = np.arange(len(y)) * STRETCHES // len(y) % 2 == 1
+    scores = np.concatenate([y[rows] / (x[rows] @ fitted(~rows)) for rows in (later, ~later)])
     # Still hours are covered for free. That must not pay for narrower bounds in busy ones.
-    return np.asarray(
-        weights * max(1.0, conformal_quantile(y / (x @ weights), level)) * unit / sizes
-    )
+    factor = max(1.0, conformal_quantile(scores, level))
+    return np.asarray(fitted(later | ~later) * factor * unit / sizes)

@@ -25,12 +25,14 @@ from firedamp.series.fitness import made_fit
 from firedamp.series.forecaster import Forecaster
 from firedamp.series.model import SeriesModel, never_calmer_later
 from firedamp.series.record import record_and_ledger
+from firedamp.series.safeguards import CrossCheck, watched
 from firedamp.series.scrambling import noise_ceiling, scrambled
 
 
 @dataclass(frozen=True)
 class SeriesJob(Job):
     NOUN, BASELINE, PROTOCOLS = "log", "persistence", ("rolling", "holdout")
+    FAULTS_BORNE = 0.001
 
     series: CleanSeries
     schema = staticmethod(series_schema)
@@ -50,18 +52,27 @@ class SeriesJob(Job):
     def assemble(self, fits: Sequence[Fit], provenance: Provenance) -> Model:
         grid, plan = self.series.grid, self.series.plan
         forecasters = tuple(Forecaster.calibrated(self.series, fit) for fit in fits)
-        used = (self.site.data.target, *side_sensors(self.series)[0])
+        sides, busy = side_sensors(self.series)[0], plan.sticking.weights if plan.sticking else ()
+        used = {self.site.data.target, *sides, *busy, *watched(self.site)}
         ends = grid.times(pd.Series(self.nights).drop_duplicates(keep="last").index.to_numpy())
         ceiling = noise_ceiling(self.series.target.peak[self.nights != SET_ASIDE])
         provenance = provenance.replace(
             until=int(ends[-1]), nights=tuple(ends.tolist()), noise_ceiling=ceiling
         )
-        plan = plan.replace(sensors={name: plan.sensors[name] for name in used})
+        plan = plan.replace(
+            sensors={name: own for name, own in plan.sensors.items() if name in used}
+        )
         verdicts = [made_fit(self.series, *pair) for pair in zip(forecasters, fits, strict=True)]
         forecasters = tuple(forecaster for forecaster, _ in verdicts)
         unfit = " ".join(dict.fromkeys(reason for _, reason in verdicts if reason))
+        cross_check = CrossCheck.fit(self.series, sides)
         return SeriesModel(
-            site=self.site, provenance=provenance, plan=plan, forecasters=forecasters, unfit=unfit
+            site=self.site,
+            provenance=provenance,
+            plan=plan,
+            forecasters=forecasters,
+            unfit=unfit,
+            cross_check=cross_check,
         )
 
     def score(self, fit: Fit, test: Examples) -> pd.DataFrame:
@@ -87,6 +98,8 @@ class SeriesJob(Job):
         was, now = model.site.data, self.site.data
         if (was.long, was.timezone) != (now.long, now.timezone):
             raise InputError("the layout or time zone of the files has changed.")
+        if gone := [name for name in cast(SeriesModel, model).inputs if name not in self.columns]:
+            raise InputError(f"it needs {', '.join(gone)}.")
         times, known = self.series.grid.times(np.arange(len(self.record))), model.provenance
         return np.where(times <= known.until, np.searchsorted(known.nights, times), -1)
 
@@ -102,4 +115,6 @@ class SeriesJob(Job):
         times = self.series.grid.times(scored["row"].to_numpy())
         following = cast(SeriesModel, model.following(self.site))
         asked = scored[["horizon"]].assign(time=self.series.grid.stamps(times))
-        return asked.merge(following.forecast(tables, since=int(times.min())), how="left")
+        return asked.merge(
+            following.forecast(tables, since=int(times.min()), safeguards=False), how="left"
+        )

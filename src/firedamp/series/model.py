@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from firedamp.inputs.filesets import newest_time
+from firedamp.inputs.filesets import masked_notes, newest_time
 from firedamp.inputs.reader import Table
 from firedamp.jobs import Model
 from firedamp.modelling.examples import Examples
@@ -15,17 +18,25 @@ from firedamp.schemas.errors import InputError
 from firedamp.schemas.site import Site
 from firedamp.series.channel import LONGEST_DROPOUT
 from firedamp.series.cleaning import CleaningPlan, clean_series
+from firedamp.series.expiry import expired, last_reading
 from firedamp.series.filling import MEMORY
 from firedamp.series.forecaster import Forecaster
-from firedamp.series.grid import to_nanoseconds
+from firedamp.series.grid import (
+    by_the_present_clock,
+    clock_change_fault,
+    clock_changes,
+    to_nanoseconds,
+)
+from firedamp.series.safeguards import CrossCheck, findings, safeguarded, watched
 
 
 class SeriesModel(Model):
-    OPTIONS = ("explain", "latest")
+    OPTIONS, TOLERANT = ("explain", "latest"), True
 
     kind: Literal["series"] = "series"
     plan: CleaningPlan
     forecasters: tuple[Forecaster, ...]
+    cross_check: CrossCheck | None = None
 
     @property
     def numbers(self) -> tuple[str, ...]:
@@ -49,24 +60,70 @@ class SeriesModel(Model):
         profiles = self.plan.sensors.values()
         # Twice, for a frozen sensor that also drops out half of the time.
         steps = 2 * max(sensor.frozen_after for sensor in profiles) + LONGEST_DROPOUT
+        if sticking := self.plan.sticking:
+            steps = max(steps, sticking.lookback + sticking.window + LONGEST_DROPOUT)
         steps += 2 * self.site.data.max_gap + MEMORY
         steps += self._lookback + max(forecaster.memory for forecaster in self.forecasters) + 2
         return steps * self.plan.step + max(sensor.hold for sensor in profiles)
 
+    @property
+    def inputs(self) -> list[str]:
+        """The sensors that its forecasts are computed from."""
+        return list(
+            dict.fromkeys(name for each in self.forecasters for name in each.features.sensors)
+        )
+
+    @property
+    def longest_gap(self) -> timedelta:
+        return timedelta(microseconds=self.plan.step / 1000) * (self.site.data.max_gap + 1)
+
     def following(self, site: Site) -> Self:
-        """This model, reading the sensor codes, status words and sentinels that `site` has now.
+        """This model, with the sensor codes, status words, sentinels and limits of `site`.
 
         A sensor is replaced overnight, and the champion must not go blind until its successor.
+        A lowered limit holds at once too.
         """
         data = self.site.data.replace(status=site.data.status, missing=site.data.missing)
-        sensors = self.plan.sensors
-        columns = {n: self.site.column(n).replace(codes=site.column(n).codes) for n in sensors}
-        return self.replace(site=self.site.replace(data=data, columns=columns))
+        target = self.plan.sensors[data.target]
+        sensors = dict.fromkeys(watched(site), target) | self.plan.sensors
+        columns = {}
+        for name in sensors:
+            then, now = self.site.column(name), site.column(name)
+            kind = then.kind or (now.kind if name in watched(site) else None)
+            columns[name] = then.replace(codes=now.codes, limit=now.limit, kind=kind)
+        retrain = self.site.retrain.replace(timezone=site.retrain.timezone)
+        followed = self.site.replace(data=data, columns=columns, retrain=retrain)
+        forecasters, forecast = (
+            self.forecasters,
+            self.site.forecast.with_limit_at_most(site.forecast.limit),
+        )
+        if forecast != self.site.forecast:
+            # The thresholds were chosen for another limit, so the simple rule backs them up.
+            forecasters = tuple(each.replace(simple_rule=True) for each in forecasters)
+        followed, plan = followed.replace(forecast=forecast), self.plan.replace(sensors=sensors)
+        return self.replace(site=followed, plan=plan, forecasters=forecasters)
+
+    def read(self, source: pd.DataFrame | Sequence[Path], *, latest: bool = False) -> list[Table]:
+        tables = super().read(source, latest=latest)
+        for number, table in enumerate(tables):
+            if changes := tuple(clock_change_fault(table, row) for row in clock_changes(table)):
+                tables[number] = replace(table, masked=(*table.masked, *changes))
+        return tables
 
     def predict(
         self, tables: Sequence[Table], *, latest: bool = False, explain: bool = False
     ) -> pd.DataFrame:
-        return self.forecast(tables, explain=explain, since=newest_time(tables) if latest else None)
+        if not latest:
+            return self.forecast(tables, explain=explain)
+        tables = by_the_present_clock(tables)
+        answers = self.forecast(tables, explain=explain, since=newest_time(tables))
+        return _also_saying(answers, " ".join(masked_notes(tables)))
+
+    def as_of_now(self, answers: pd.DataFrame, tables: Sequence[Table]) -> pd.DataFrame:
+        age = datetime.now(UTC) - last_reading(self.site, tables)
+        old, reason = expired(answers, age, self.longest_gap)
+        answers.loc[old & (answers["status"] == "ok"), "status"] = "degraded"
+        return _also_saying(answers, old.map({True: reason, False: ""}))
 
     def inputs_to_keep(self, tables: Sequence[Table], latest: bool) -> pd.DataFrame | None:
         if not latest:
@@ -80,7 +137,12 @@ class SeriesModel(Model):
         return own.predictor.contributions(examples.x, own.features.sources)
 
     def forecast(
-        self, tables: Sequence[Table], *, explain: bool = False, since: int | None = None
+        self,
+        tables: Sequence[Table],
+        *,
+        explain: bool = False,
+        since: int | None = None,
+        safeguards: bool = True,
     ) -> pd.DataFrame:
         """One row for each step and horizon; with `since`, for the steps from that time on."""
         target = self.site.data.target
@@ -95,7 +157,12 @@ class SeriesModel(Model):
             rows = rows[series.grid.times(rows) >= since]
         doubts = (self.caution, self.shortfall)
         frames = [each.forecast(series, rows, explain, *doubts) for each in self.forecasters]
-        answers = never_calmer_later(pd.concat(frames).sort_index(kind="stable", ignore_index=True))
+        answers = pd.concat(frames).sort_index(kind="stable")
+        if safeguards:
+            found = findings(series, self.provenance.statistics, forecasts)
+            covered = [self.cross_check.finding(series)] if self.cross_check and forecasts else []
+            answers = safeguarded(answers, chain(found, covered))
+        answers = never_calmer_later(answers.reset_index(drop=True))
         return answers[sorted(answers, key=lambda name: name == "reason")]
 
     @property
@@ -114,6 +181,12 @@ def never_calmer_later(answers: pd.DataFrame) -> pd.DataFrame:
         raised["baseline"] = ahead["baseline"] + raised["prediction"] - ahead["prediction"]
     whole = {name: raised[name].reindex(answers.index).fillna(answers[name]) for name in raised}
     return answers.assign(**whole)
+
+
+def _also_saying(answers: pd.DataFrame, more: pd.Series | str) -> pd.DataFrame:
+    if "reason" not in answers:
+        return answers
+    return answers.assign(reason=(answers["reason"] + " " + more).str.strip())
 
 
 def _from(tables: Sequence[Table], time: int) -> list[Table]:

@@ -10,6 +10,7 @@ import pandas as pd
 from firedamp.core.stored import Flags, Floats, Ints
 from firedamp.inputs import ledger
 from firedamp.inputs.reader import Table
+from firedamp.inputs.reader.strays import OFF_SCALE
 from firedamp.schemas.errors import InputError, cell_fault
 from firedamp.schemas.site import Site
 
@@ -66,25 +67,22 @@ def run_starts(values: Ints | Floats | Flags) -> Ints:
     return np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))[: len(values)]
 
 
-def keeps_peaks(site: Site, name: str) -> bool:
-    return name == site.data.target or site.column(name).kind == "methane"
-
-
 def valid_range(site: Site, name: str) -> tuple[float, float]:
     """What a sensor can read. No stated `max` may clean a surge of methane away."""
     column = site.column(name)
     low, high = column.range
     watched = name == site.data.target and site.forecast.limit is not None
-    return low, max(high, 100.0) if column.kind == "methane" or watched else high
+    high = max(high, 100.0) if column.kind == "methane" or watched else high
+    return low, min(high, OFF_SCALE - 1)
 
 
-def sensors(site: Site, tables: Sequence[Table]) -> Iterator[Readings]:
+def sensors(site: Site, tables: Sequence[Table], tolerant: bool = False) -> Iterator[Readings]:
     """One sensor at a time, so that a large log is never copied whole."""
     position = {code: name for name, column in site.columns.items() for code in column.codes}
     times = _joined([table.nanoseconds for table in tables])
     if long := site.data.long:
         rows = pd.concat([table.frame for table in tables], ignore_index=True)
-        verdicts, values = _verdicts(site, tables), rows[long.value].to_numpy()
+        verdicts, values = _verdicts(site, tables, tolerant), rows[long.value].to_numpy()
         names = rows[long.sensor].replace(position)
         for name, own in names.groupby(names).indices.items():
             if name not in site.data.ignore:
@@ -116,7 +114,7 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def _verdicts(site: Site, tables: Sequence[Table]) -> Ints:
+def _verdicts(site: Site, tables: Sequence[Table], tolerant: bool) -> Ints:
     """For each row of long files, the place of its status in `MEANINGS`."""
     assert site.data.long is not None
     if (column := site.data.long.status) is None:
@@ -127,12 +125,15 @@ def _verdicts(site: Site, tables: Sequence[Table]) -> Ints:
     for table in tables:
         words = table.frame[column].fillna("")
         verdict = words.str.lower().map(codes)
-        verdicts.append(verdict.fillna(0).to_numpy(int))
+        # An unknown word may mean a fault or an alarm. Only a reading that warns is believed.
+        high = table.frame[site.data.long.value] >= (site.forecast.limit or np.inf)
+        guess = (~high) * MEANINGS.index("fault")
+        verdicts.append(verdict.fillna(guess).to_numpy(int))
         faults += [
             cell_fault(table.source, line, column, f'say in [data.status] what "{word}" means.')
             for line, word in words[verdict.isna()].drop_duplicates().items()
         ]
-    if faults:
+    if faults and not tolerant:
         raise InputError(*faults)
     return _joined(verdicts)
 
@@ -161,7 +162,12 @@ def _masked(site: Site, name: str, clock: Clock, raw: Floats, verdict: Ints | No
         reason = "two readings at one time: the higher is kept"
         changes.append(ledger.entries(clock.times[rows], name, reason, lowest[rows], values[rows]))
     alarms = np.zeros(0, dtype=int)
-    if verdict is not None and keeps_peaks(site, name):
-        alarms = clock.raw[(verdict == MEANINGS.index("alarm")) & np.isnan(true)]
+    if site.reads_gas(name):
+        # A reading that is impossibly high is no reason to think that the gas is low.
+        alarmed = (raw > high) & ~np.isin(raw, site.data.no_reading)
+        if verdict is not None:
+            alarmed &= verdict != MEANINGS.index("calibration")
+            alarmed |= (verdict == MEANINGS.index("alarm")) & np.isnan(true)
+        alarms = clock.raw[alarmed]
     masked, off_scale = (np.searchsorted(clock.times, at) for at in (clock.raw[false], alarms))
     return Readings(name, clock, values, masked, off_scale, ledger.combined(changes))

@@ -10,7 +10,7 @@ import pandas as pd
 from firedamp.core.stored import Flags, Floats, Ints
 from firedamp.inputs import ledger
 from firedamp.series.cleaning import CleanSeries
-from firedamp.series.readings import keeps_peaks, run_starts
+from firedamp.series.readings import run_starts
 
 
 def record_and_ledger(series: CleanSeries) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -22,7 +22,7 @@ def record_and_ledger(series: CleanSeries) -> tuple[pd.DataFrame, pd.DataFrame]:
     time = site.data.time[0] if len(site.data.time) == 1 else unused("time")
     columns = {time: grid.stamps(grid.times(np.arange(grid.size)))}
     for name, channel in series.channels.items():
-        peaks = keeps_peaks(site, name)
+        peaks = site.reads_gas(name)
         raw, other = (channel.peak, channel.mean) if peaks else (channel.mean, channel.peak)
         columns[name], reasons = _repaired(series, name, raw)
         for reason, rows in reasons.items():

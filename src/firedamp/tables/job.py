@@ -1,7 +1,7 @@
 """The emission job."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, cast
 
@@ -83,13 +83,30 @@ class TableJob(Job):
         ]:
             raise InputError(f"it needs {', '.join(changed)} as they were.")
         known, target = model.provenance, self.record[self.site.data.target]
-        then = _numbered(np.array(known.rows, "uint64"))
-        match = then.get_indexer(_numbered(row_keys(self.record[factors])))
-        same = match >= 0
-        if known.targets:
-            # A row whose target was corrected is new. One that was only rounded anew is not.
-            same &= abs(np.take(known.targets, match) - target) <= known.cv_rmse[""] / 2
-        return np.where(same, np.take(known.nights, match) if known.nights else 0, -1)
+        now = pd.DataFrame({"key": row_keys(self.record[factors]), "y": target})
+        then = pd.DataFrame({"key": np.array(known.rows, "uint64"), "night": known.nights or 0})
+        if not known.targets:
+            return np.where(now["key"].isin(then["key"]), 0, -1)
+        then["y"] = known.targets
+        nights = now.merge(then.drop_duplicates(["key", "y"]), how="left")["night"]
+        # A row whose target was corrected is new. One that was only rounded anew is not.
+        alone = now.merge(
+            then.drop_duplicates("key", keep=False), "left", "key", suffixes=("", "_then")
+        )
+        moved = abs(alone["y"] - alone["y_then"]) > known.cv_rmse[""] / 2
+        if 2 * moved.sum() > len(then):
+            raise InputError("most of the targets that it learnt from have been rewritten.")
+        return np.asarray(nights.fillna(alone["night"].where(~moved)).fillna(-1), dtype=int)
+
+    def restricted_to(self, model: Model) -> Self:
+        known = {*model.numbers, *model.texts, self.site.data.target}
+        new = [name for name in self.columns if name not in known]
+        notes = (
+            f"{name} was left out: it is new. To use it, run `train` and promote that."
+            for name in new
+        )
+        columns = tuple(name for name in self.columns if name in known)
+        return replace(self, columns=columns, notes=(*self.notes, *notes))
 
     def corrupt_rows(self, champion: Model) -> Flags:
         fresh = np.flatnonzero(self.nights_known_to(champion)[self._examples.rows] < 0)
@@ -121,8 +138,3 @@ class TableJob(Job):
             raise InputError(f"data.group: {group} has one value, so no group can be held out.")
         x = rows[[name for name in self.columns if name != target]]
         return TableExamples.of(self.site, x, rows[target].to_numpy(), rows.get(group))
-
-
-def _numbered(keys: Ints) -> pd.MultiIndex:
-    """Rows with the same factors are told apart by their order."""
-    return pd.MultiIndex.from_arrays([keys, pd.Series(keys).groupby(keys).cumcount()])

@@ -14,6 +14,7 @@ from firedamp.modelling.examples import Examples
 from firedamp.modelling.predictor import Fit, Predictor
 from firedamp.schemas.site import Site
 from firedamp.tables.novelty import Novelty
+from firedamp.tables.scatter import Scatter
 
 WRONG_UNIT_DISTANCE = 10.0
 """This many widths outside its training range, a value is in another unit or mistyped."""
@@ -26,7 +27,7 @@ MOST_ROWS_KEPT = 1000
 
 
 class TableModel(Model):
-    OPTIONS = ("explain",)
+    OPTIONS, TOLERANT = ("explain",), False
 
     kind: Literal["table"] = "table"
     predictor: Predictor
@@ -35,6 +36,7 @@ class TableModel(Model):
     categories: dict[str, tuple[str, ...]]
     importances: dict[str, float]
     floor: float
+    scatter: Scatter = Scatter()
     upper_margin: float = 0.0
     baseline: Predictor | None = None
     """Ridge, if the model does not beat it. No answer is then lower than its."""
@@ -42,11 +44,14 @@ class TableModel(Model):
     @classmethod
     def calibrated(cls, site: Site, fit: Fit, provenance: Provenance) -> Self:
         x, encoder = fit.examples.x, fit.predictor.encoder
+        predicted, coverage = fit.tested.y - fit.errors, site.training.coverage
+        scatter = Scatter.fit(predicted, fit.errors, coverage)
         return cls(
+            scatter=scatter,
             site=site,
             provenance=provenance,
             predictor=fit.predictor,
-            novelty=Novelty.calibrated(fit, site.training.coverage),
+            novelty=Novelty.calibrated(fit, abs(fit.errors) / scatter.size(predicted), coverage),
             ranges={name: (x[name].min(), x[name].max()) for name in x if name in encoder.numbers},
             categories={name: tuple(sorted(x[name].dropna().unique())) for name in encoder.levels},
             importances=dict.fromkeys(x, 0.0) | fit.predictor.importances(x),
@@ -95,12 +100,14 @@ class TableModel(Model):
                 x[name] = x[name].mask(blank)
         health, z = self._health(x), self.predictor.encoder(x)
         prediction, half_width = self.best_guess(z), self.novelty.half_widths(z)
-        lower = np.maximum(prediction - half_width - health.widening, self.floor)
+        # A row that is missing a factor may really be at a higher level.
+        size = half_width * self.scatter.size(prediction + health.widening)
+        lower = np.maximum(prediction - size * self.scatter.below - health.widening, self.floor)
         if self.baseline:
             prediction = np.maximum(prediction, self.baseline(x))
         novel = half_width > NOVEL_WIDENING * (self.novelty.least or np.inf)
         health.mark("extrapolating", novel & health.is_ok, "No training row is like this one.")
-        above = half_width + health.widening + self.upper_margin + self.shortfall
+        above = size * self.scatter.above + health.widening + self.upper_margin + self.shortfall
         numbers = {"prediction": prediction, "lower": lower, "upper": prediction + above}
         if air := self.site.ventilation:
             # Q = 100·q·K / (limit − intake), in m³/min.

@@ -22,8 +22,9 @@ class Novelty(Stored):
     per_distance: float
 
     @classmethod
-    def calibrated(cls, fit: Fit, coverage: float) -> Self:
-        z, errors = fit.predictor.encoder(fit.examples.x), abs(fit.errors)
+    def calibrated(cls, fit: Fit, errors: Floats, coverage: float) -> Self:
+        """`errors` are the sizes of the fit's, with the effect of the level taken out."""
+        z = fit.predictor.encoder(fit.examples.x)
         marks = np.unique(np.linspace(0, len(z) - 1, MOST_LANDMARKS).astype(int))
         distances = np.concatenate(
             [_nearest(z[test], z[np.intersect1d(marks, train)]) for train, test in fit.splits]

@@ -11,6 +11,7 @@ STRICTNESS = 6.0
 """Errors count from 1 + this / √rows times their usual size."""
 UNEXPLAINED = 0.85
 """Errors of this share of the target's own moves explain nothing."""
+LEAST_LOW_SHARE = 0.2
 FEWEST_AMONG_MANY = 40
 """Among many sound rows, a shorter run is a bad spell of the model's."""
 
@@ -27,4 +28,7 @@ def scrambled(actual: Floats, predicted: Floats, usual_error: float) -> Flags:
         large = error > (1 + STRICTNESS / np.sqrt(window)) * usual_error
         ends = (large & (error > UNEXPLAINED * move)).to_numpy()[window - 1 :]
         found |= np.convolve(ends, np.ones(window + 1)) > 0
+    # Lost rows err both ways. Errors on the high side alone are a rise, as at one face of several.
+    low, high = (((actual - predicted)[found] * side > 2 * usual_error).sum() for side in (-1, 1))
+    found &= low >= LEAST_LOW_SHARE * high
     return found if found.sum() >= min(FEWEST_AMONG_MANY, len(found) / 2) else np.zeros_like(found)

@@ -16,7 +16,9 @@ class Pyfunc:
     model: Model
 
     def predict(self, data: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        answers = self.model.predict(self.model.read(data), **(params or {}))
+        answers = self.model.predict(tables := self.model.read(data), **(params or {}))
+        if params and params.get("latest"):
+            answers = self.model.as_of_now(answers, tables)
         if "warning" in answers:
             # MLflow's server cannot write pandas' own missing value as JSON.
             answers["warning"] = answers["warning"].to_numpy(object, na_value=None)

@@ -92,7 +92,8 @@ def gate(
         verdict = contest.verdict(learnt, before.latest.provenance.corrupt, evidence)
         drift = contest.drift()
         # It has learnt from the rows on which the champion failed, but has yet to prove itself.
-        registry.note_doubt(site.name, version, contest.standing.fault)
+        shortfall = contest.standing.shortfall if contest.job.corrupt else 0.0
+        registry.note_doubt(site.name, version, contest.standing.fault, shortfall)
     record_verdict(site.name, version, before.version, verdict, str(drift))
     title = f"version {version} ({site.training.recipe})"
     run.log(metrics=drift.metrics, tags={"mlflow.runName": title, "gate": verdict.result})

@@ -8,9 +8,10 @@ from typing import Literal, Self
 
 from firedamp.core.addresses import mlflow_server
 from firedamp.core.home import inside, write_whole
+from firedamp.core.words import in_words
 from firedamp.inputs.sources import data_hash, files, settings_hash
 from firedamp.schemas.site import Site, duration
-from firedamp.tracking.peek import has_versions
+from firedamp.tracking.peek import live_version
 from firedamp.watch.alerts import alert, all_clear
 
 
@@ -29,6 +30,7 @@ class Stamp:
     store: str | None = None
     settings: str = ""
     data: str = ""
+    champion: int | None = None
     newest: float | None = None
     """The last reading of a series that any training saw, in seconds since 1970."""
 
@@ -39,7 +41,8 @@ class Stamp:
 
     def after(self, site: Site, data: str) -> Self:
         settings = f"{settings_hash(site)} {site.retrain.promotion}"
-        return replace(self, store=_store(), settings=settings, data=data)
+        champion = live_version(site.name)
+        return replace(self, store=_store(), settings=settings, data=data, champion=champion)
 
     def save(self, site: str) -> None:
         write_whole(inside("trained", f"{site}.json"), json.dumps(asdict(self)))
@@ -56,7 +59,7 @@ def note_newest(site: Site, reading: datetime | None) -> None:
 def skipped(site: Site) -> Retrained | None:
     """The outcome of a retraining that has nothing new, if this one has not."""
     last = Stamp.last(site.name)
-    if last == last.after(site, data_hash(site)) and has_versions(site.name):
+    if last == last.after(site, data_hash(site)):
         return unchanged(site)
     return None
 
@@ -86,14 +89,6 @@ def warn_if_stale(site: Site) -> str:
     text += " Is an export missing?"
     alert(site.name, "stale data", text, episode=str(then))
     return text
-
-
-def in_words(span: timedelta) -> str:
-    seconds = abs(span.total_seconds())
-    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.0f} {unit}"
-    return f"{seconds:.0f} seconds"
 
 
 def _store() -> str | None:

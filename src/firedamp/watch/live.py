@@ -4,15 +4,12 @@ import warnings
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
 
 import pandas as pd
 
 from firedamp.inputs import sites
-from firedamp.inputs.filesets import newest_time
 from firedamp.inputs.reader import Table
 from firedamp.jobs import Model
-from firedamp.schemas.site import Site
 from firedamp.tracking import registry
 from firedamp.watch import record
 
@@ -59,11 +56,12 @@ def as_the_site_is_now(model: Model, site: str) -> tuple[Model, list[str]]:
     now, then = sites.load_if_here(site), model.site
     if now is None or now.is_series != then.is_series:
         return model, []
+    model = model.following(now)
     pairs = {
         "data.target": (then.data.target, now.data.target),
-        "forecast.limit": (then.forecast.limit, now.forecast.limit),
+        "forecast.limit": (model.site.forecast.limit, now.forecast.limit),
     }
-    return model.following(now), [
+    return model, [
         f"The site file has {key} = {new}, but this version was trained with {old} and uses that."
         for key, (old, new) in pairs.items()
         if old != new
@@ -75,12 +73,3 @@ def keep(
 ) -> None:
     source = ", ".join(table.source for table in tables)
     record.keep(record.Entry(site, datetime.now(UTC), version, source, inputs, answers))
-
-
-def last_reading(site: Site, tables: Sequence[Table]) -> datetime:
-    """The newest row's time. One without a zone is in the schedule's, or else this machine's."""
-    time: datetime = pd.Timestamp(newest_time(tables)).floor("us").to_pydatetime()
-    if any(table.time is not None and table.time.dt.tz for table in tables):
-        return time.replace(tzinfo=UTC)
-    zone = site.retrain.timezone
-    return time.replace(tzinfo=ZoneInfo(zone)) if zone else time.astimezone()

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from firedamp.core.addresses import running
+from firedamp.core.words import in_words
 from firedamp.inputs import sites
 from firedamp.schemas.errors import InputError
 from firedamp.tracking import promotion, registry, runs
-from firedamp.watch.freshness import in_words, newest
+from firedamp.watch.freshness import newest
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def status_of(site: str) -> Status:
     tags = registry.details(name, challenger).tags if challenger else {}
     live = registry.details(name, aliases["champion"]).tags if "champion" in aliases else {}
     wrong = live.get(registry.DOUBT)
-    cautions = (live.get("unfit"), wrong and f"It has lately been wrong. {wrong}")
+    cautions = (live.get("unfit"), wrong and f"It is in doubt. {wrong}")
     last = None
     for run in runs.search(name, "tags.kind = 'train'", 1):
         started = datetime.fromtimestamp(run.info.start_time // 1000, UTC).isoformat()

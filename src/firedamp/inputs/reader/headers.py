@@ -51,6 +51,8 @@ class Request:
     roles: dict[str, Role]
     others: Role
     hints: Mapping[str, str]
+    gas: frozenset[str]
+    """The columns of a log in which a mark for over range means high gas."""
 
     @classmethod
     def of(
@@ -83,7 +85,12 @@ class Request:
             for name, column in site.columns.items():
                 roles.update({c: roles[name] for c in column.codes if c not in roles})
         roles.update(dict.fromkeys(data.time, "time"))
-        return cls(data, roles, "unread" if only else "inferred", hints or {})
+        sensors = [
+            name for name in {data.target, *site.columns} if data.time and site.reads_gas(name)
+        ]
+        gas = {code for name in sensors for code in (name, *site.column(name).codes)}
+        others: Role = "unread" if only else "inferred"
+        return cls(data, roles, others, hints or {}, frozenset({long.value} if long else gas))
 
     def role(self, name: str) -> Role:
         return self.roles.get(name, self.others)

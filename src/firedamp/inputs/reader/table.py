@@ -9,6 +9,7 @@ from firedamp.core.stored import Ints
 from firedamp.inputs.reader.cells import Grid
 from firedamp.inputs.reader.headers import Request, unit_in
 from firedamp.inputs.reader.numbers import Numerals, decimal_mark, without_missing
+from firedamp.inputs.reader.strays import at_least, stray_rows
 from firedamp.inputs.reader.times import parse_time
 from firedamp.schemas.errors import InputError, suggestion
 
@@ -24,6 +25,7 @@ class Table:
     notes: tuple[str, ...]  # what was chosen and what was skipped
     faults: tuple[str, ...]  # the bad cells, which are left empty
     settled: dict[str, str] = field(default_factory=dict)  # `hints` for the site's other files
+    masked: tuple[str, ...] = ()  # the faults that were passed over
 
     @property
     def nanoseconds(self) -> Ints:
@@ -53,7 +55,10 @@ def to_table(grid: Grid, request: Request) -> Table:
     for name, column in cells.items():
         role = request.role(name)
         if role in ("number", "inferred"):
-            numerals = Numerals(column, data).without_unit()
+            numerals = Numerals(column, data)
+            if name in request.gas:
+                numerals.spellings = [at_least(cell) for cell in numerals.spellings]
+            numerals = numerals.without_unit()
             if role == "number" or numerals.mostly_numbers():
                 numeric[name] = numerals
     mark = decimal_mark(grid, numeric, request)
@@ -72,15 +77,21 @@ def to_table(grid: Grid, request: Request) -> Table:
             grid.notes.append(f'Column {name} is read as written, without its "{unit}".')
     frame = pd.DataFrame(typed, index=grid.lines, copy=False)
 
-    time = None
+    time, masked = None, []
     if clock:
         sensors = frame.get(data.long.sensor) if data.long else None
         time = pd.Series(parse_time(grid, clock, request, sensors), grid.lines, name="time")
+        if (stray := stray_rows(time)).any():
+            masked = [
+                f"{grid.source}, line {n}: {t} is far later than all other rows."
+                for n, t in time[stray].items()
+            ]
+            frame, time = frame[~stray], time[~stray]
     elif grid.may_end_in_sums and _ends_in_sums(frame):
         grid.notes.append(f"Skipped line {frame.index[-1]}: it holds the sums of the rows above.")
         frame = frame.iloc[:-1]
     notes, faults = tuple(grid.notes), tuple(grid.faults)
-    return Table(grid.source, frame, time, units, notes, faults, grid.settled)
+    return Table(grid.source, frame, time, units, notes, faults, grid.settled, tuple(masked))
 
 
 def _ends_in_sums(frame: pd.DataFrame) -> bool:
