@@ -142,6 +142,8 @@ def test_the_first_reading_after_an_outage_is_no_stray():
     frame = log(100)
     frame.loc[99, "time"] += pd.Timedelta(hours=5)
     assert cleaned(series_site(), frame).record["time"].iloc[-1] == frame["time"][99]
+    by_sensor = series_site({"long": {"sensor": "variable", "value": "value"}})
+    assert cleaned(by_sensor, frame.melt("time")).record["time"].iloc[-1] == frame["time"][99]
 
 
 def test_the_bundled_log_says_that_it_is_simulated():

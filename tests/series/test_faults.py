@@ -160,6 +160,11 @@ def test_a_sensors_own_limit_holds_at_once_even_if_the_model_never_saw_it(model)
     assert "corner has reached" in latest(following, frame.assign(corner=1.2))["reason"]
 
 
+def test_columns_of_nothing_but_errors_stop_no_forecast(model):
+    answer = latest(model, high_now().assign(pressure="ERR", air="ERR"))
+    assert answer["warning"] and "pressure lacks recent readings" in answer["reason"]
+
+
 def high_now(start="2026-03-02"):
     frame = longwall(2600, 1, start)
     frame.loc[2595:, "face"] = 2.0

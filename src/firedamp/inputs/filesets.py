@@ -69,16 +69,17 @@ def read_recent(paths: Sequence[Path], history: int, site: Site, **options: Any)
 
 def with_faults_masked(tables: Sequence[Table], most: float) -> list[Table]:
     """Go on without the bad cells and lines, unless there are more than `most` for each row."""
-    faults = sum(len(table.faults) for table in tables)
-    untold = any("more cells like these" in fault for table in tables for fault in table.faults)
-    if faults > most * sum(len(table.frame) for table in tables) or (untold and most < 1):
+    faults = [fault for table in tables for fault in table.faults]
+    timed = sum(table.time.count() for table in tables if table.time is not None)
+    # The reader stops listing a column's faults at some point, and only counts the rest.
+    count = np.inf if any("more cells like these" in fault for fault in faults) else len(faults)
+    if not (faults and timed) or count > most * timed:
         return list(tables)
     masked = []
     for table in tables:
-        if table.faults and table.time is not None and (timed := table.time.notna()).any():
-            rows = {"frame": table.frame[timed], "time": table.time[timed]}
-            table = replace(table, faults=(), masked=(*table.masked, *table.faults), **rows)
-        masked.append(table)
+        time, passed_over = pd.Series(table.time), (*table.masked, *table.faults)
+        frame, time = table.frame[time.notna()], time.dropna()
+        masked.append(replace(table, frame=frame, time=time, faults=(), masked=passed_over))
     return masked
 
 

@@ -1,5 +1,6 @@
 """What every registered model can do: read its input, and answer it."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -51,7 +52,7 @@ class Model(Stored):
         else:
             tables = read_all(source, self.site, tolerant=self.TOLERANT, **rules)
         if self.TOLERANT:
-            tables = with_faults_masked(tables, most=1.0)
+            tables = with_faults_masked(tables, most=math.inf)
         faults = [fault for table in tables for fault in table.faults]
         faults += unit_faults(tables, self.provenance.units)
         faults += [

@@ -40,10 +40,10 @@ def stray_rows(time: pd.Series) -> Flags:
     for count in range(MOST_STRAYS, 0, -1):
         rows, first, before = latest.index[:count], latest.iloc[count - 1], latest.iloc[count]
         if first - before > max(LEAST_LEAP, 3 * usual):
-            ends_file = rows.min() == time.reset_index(drop=True).last_valid_index() - count + 1
+            at_an_end = {0, len(time) - 1} & set(rows)
             now = pd.Timestamp.now("UTC")
             limit = now + LEAST_LEAP if first.tz else now.tz_localize(None) + WIDEST_OFFSET
-            if not (ends_file or rows.max() == count - 1) or before <= limit < first:
+            if not at_an_end or before <= limit < first:
                 stray[rows] = True
                 break
     return stray
