@@ -24,6 +24,10 @@ MOST_ROWS = 20_000
 """The quick model learns from a sample of more."""
 SHIFT_MUST_GAIN = 1.05
 """Emission usually changes by a factor, so a shift has to fit clearly better than one."""
+DEEPEST_FALL = -0.95
+"""Nothing can be scaled back up from a level of nearly zero."""
+WORTHWHILE = 0.98
+"""A shorter half-life must bring the RMSE down to this share."""
 LEAST_UNIT = 0.2
 """A level that scales with the prediction does so down to this share of the mean prediction."""
 RECENT_ROWS = (6, 60)
@@ -70,7 +74,7 @@ def _at_present_level(
             factor = level_of(y - fitted, sizes, nights)
             if (
                 factor.unexplained < SHIFT_MUST_GAIN * level.unexplained
-                and factor.path.min() > -0.95
+                and factor.path.min() > DEEPEST_FALL
             ):
                 level, units, moved = factor, sizes, y * ((1 + factor.present) / (1 + factor.path))
         adjusted[order] = moved.clip(examples.floor)
@@ -117,7 +121,7 @@ def _weighted_by_age(examples: Examples, order: Ints, nights: Ints, training: Tr
             ratio = rmse_ratio(
                 errors(half_life), plain, runs_of(np.arange(len(plain)), FEWEST_VALIDATED), 0.9
             )
-            if ratio.high < 1 and ratio.value < 0.98 * best:
+            if ratio.high < 1 and ratio.value < WORTHWHILE * best:
                 best, chosen = ratio.value, weighted(half_life)
     return chosen
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from firedamp.core.stored import Flags
 from firedamp.evaluation.bootstrap import runs_of
 from firedamp.evaluation.drift import Drift
 from firedamp.evaluation.evidence import ODDS, Evidence
@@ -32,6 +33,7 @@ RESCAN_JITTER = 1.4
 """Rows that were found scrambled before may come out as so many times more when scanned again."""
 TRUNCATED = 0.4
 """An export with a smaller share of the champion's rows was probably cut short."""
+NEARLY_ALL = 0.9
 SPOILT = 2.0
 """New rows have spoilt a model if it errs so many times as much on the rows from before them."""
 INCREDIBLE_FALL, INCREDIBLE_READINGS = 0.5, 0.1
@@ -66,9 +68,15 @@ class Contest:
             return Verdict("vetoed" if self.is_refresh else "cannot tell", reason)
 
     def gathered(self, waiting: Model, evidence: Evidence) -> Evidence:
-        """Add the rows that have come since, unless the challenger has seen more than its rival."""
-        known = [self.job.nights_known_to(model) >= 0 for model in (waiting, self.champion)]
-        ours = fresh_answers(self.job, self.problems, self.tables, waiting, self.champion)
+        """Add the rows that have come since, unless the challenger has seen more than its rival.
+
+        One that cannot read them gains nothing.
+        """
+        try:
+            known = [self.job.nights_known_to(model) >= 0 for model in (waiting, self.champion)]
+            ours = fresh_answers(self.job, self.problems, self.tables, waiting, self.champion)
+        except InputError:
+            return evidence
         if (known[0] & ~known[1]).any() or (ours := self._sound(ours)).empty:
             return evidence
         return self._plus(evidence, ours, self._champions(ours))
@@ -112,13 +120,10 @@ class Contest:
         newest = (self.job.nights[answers["row"]] == self.job.nights.max()).sum()
         recent = answers.sort_values("row").tail(max(newest, ROWS_FOR_A_RISE))
         # A forecast follows the readings wherever they go, so it cannot tell what to expect.
-        usual = (
-            INCREDIBLE_READINGS * self.champion.provenance.statistics[self.job.site.data.target][0]
-        )
+        usual = self.champion.provenance.statistics[self.job.site.data.target][0]
         expected = np.minimum(INCREDIBLE_FALL * recent["prediction"], recent["lower"])
-        return bool(
-            (recent["actual"] < expected.where(recent["reading"].isna(), usual)).mean() > 0.9
-        )
+        least = expected.where(recent["reading"].isna(), INCREDIBLE_READINGS * usual)
+        return bool((recent["actual"] < least).mean() > NEARLY_ALL)
 
     def _refresh(self, learnt: Learnt) -> Verdict:
         """Probe the recipe on the later half of the fresh rows, having shown it the earlier."""
@@ -137,7 +142,7 @@ class Contest:
             return replace(verdict, result="vetoed", reason=spoilt)
         return verdict
 
-    def _spoilt(self, fit: Fit, fresh: np.ndarray) -> str:
+    def _spoilt(self, fit: Fit, fresh: Flags) -> str:
         rows, was = fit.tested.rows, self.champion.provenance.cv_skill.get(fit.examples.horizon)
         if not was or fit.examples.half_life or not fresh[rows].any() or fresh[rows].mean() > 0.5:
             return ""

@@ -19,7 +19,8 @@ LOST_AIR = 0.25
 COMPARED_SPAN, FEWEST_COMPARED = 30 * MINUTE, 10
 DEVIATIONS, MOST_OF_ESTIMATE = 4.0, 0.7
 """The target reads suspiciously low when it is both so far below its estimate, and this share."""
-MOST_STEPS = 50_000
+MOST_STEPS, RIDGE = 50_000, 0.1
+"""The estimate is learnt from the newest steps. Sensors move together, so it is shrunk."""
 
 
 class Finding(NamedTuple):
@@ -50,7 +51,7 @@ class CrossCheck(Stored):
             return None
         y, scale = y[x.index], x.std().replace(0, np.inf)
         z = (x - x.mean()) / scale
-        ridge = z.T @ z / len(z) + 0.1 * np.eye(z.shape[1])
+        ridge = z.T @ z / len(z) + RIDGE * np.eye(z.shape[1])
         slopes = np.linalg.solve(ridge, z.T @ (y - y.mean()) / len(z)) / scale
         residuals = (y - x @ slopes).rolling(window).mean().dropna().to_numpy()
         intercept, deviation = float(np.median(residuals)), robust_deviation(residuals)

@@ -25,6 +25,10 @@ BUSY = 0.75
 MARGIN, RANK, MOST_OVER_RANK = 1.5, 8, 3
 """Stuck is half as long again as the longest flat run in training. That run may itself have been
 a fault, so it is also at most three times the eighth longest."""
+RIDGE = 0.05
+"""It shares the weight among the sensors, so that no single one decides."""
+LEAST_QUIET = 0.1
+"""The sensors tell something only if this share of steps is quiet, with half the changes."""
 MOST_STEPS, MOST_SENSORS = 50_000, 6
 """The rate of change is learnt from the newest steps, and from the sensors that tell most."""
 
@@ -88,8 +92,7 @@ class Sticking(Stored):
         if (x := x.loc[:, x.std() > 0]).empty:
             return self
         y, z = changed[recent][present[recent]], (x - x.mean()) / x.std()
-        # A little ridge shares the weight among sensors, so that no single one decides.
-        gram = z.T @ z / len(z) + 0.05 * np.eye(z.shape[1])
+        gram = z.T @ z / len(z) + RIDGE * np.eye(z.shape[1])
         shares = pd.Series(nnls(gram, z.T @ (y - y.mean()) / len(z))[0], x.columns).nlargest(
             MOST_SENSORS
         )
@@ -98,7 +101,7 @@ class Sticking(Stored):
         offset = y.mean() - activity.mean()
         busy_from = BUSY * (activity.quantile(0.75) + offset) - offset
         quiet = (activity < busy_from).to_numpy()
-        if quiet.mean() < 0.1 or y[quiet].mean() > y[~quiet].mean() / 2:
+        if quiet.mean() < LEAST_QUIET or y[quiet].mean() > y[~quiet].mean() / 2:
             return self
         return self.replace(weights=weights.to_dict(), busy_from=float(busy_from))
 
