@@ -98,9 +98,11 @@ def _first_weekend(readings: pd.DataFrame) -> None:
     assert isinstance(model, SeriesModel)
     plain = model.replace(forecasters=[each.replace(feedback=None) for each in model.forecasters])
     for name, each in (("with", model), ("without", plain)):
-        answers = nights.answers(readings, each)
-        covered = actual.between(answers["lower"], answers["upper"])[5760:10_080].mean()
-        print(f"first weekend, {name} recent errors: the bounds cover {covered:.1%}")
+        answers = nights.answers(readings, each).assign(actual=actual)[5760:10_080]
+        given = answers.dropna(subset="prediction")
+        covered = given["actual"].between(given["lower"], given["upper"]).mean()
+        share = len(given) / len(answers)
+        print(f"first weekend, {name} recent errors: {share:.0%} answered, {covered:.1%} covered")
 
 
 def _tally(nights: Nights) -> str:
