@@ -80,8 +80,8 @@ def clean_series(
     if plan is None:
         sides = {other: each for other, each in channels.items() if other != name}
         sticking = Sticking.fit(channels[name], sides, profiles, step)
-        patience = int(FREEZE_MARGIN * sticking.longest_sound_run(channels[name], sides))
-        if of_target and sticking.weights and patience > profiles[name].frozen_after:
+        flat = sticking.longest_sound_run(channels[name], sides) if sticking.weights else 0
+        if of_target and (patience := int(FREEZE_MARGIN * flat)) > profiles[name].frozen_after:
             # Long flat runs that fell in still hours were no freezes after all.
             patient = profiles[name].replace(frozen_after=patience)
             channels[name], profiles[name] = channel(site, grid, of_target, patient)
